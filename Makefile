@@ -6,7 +6,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/book/_ext
 
-.PHONY: book serve preview test lint unit-tests notebooks clean-book site-tests setup browser
+.PHONY: book serve preview test lint unit-tests notebooks clean-book site-tests soak setup browser
 .NOTPARALLEL:
 
 # Pages are always written afresh. Their outputs are cached until they or course_lib change.
@@ -41,6 +41,9 @@ clean-book:
 
 site-tests: book browser
 	$(BIN)/pytest -m site -n 2 tests/book
+
+soak: setup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m soak
 
 setup: .venv/.installed node_modules/.installed
 
