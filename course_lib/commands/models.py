@@ -8,6 +8,7 @@ import torch
 
 from course_lib.data.bundled import BUNDLED
 from course_lib.data.dataset import parse_domains
+from course_lib.data.downloads import DOWNLOADS
 from course_lib.data.pictures import PathLike, as_paths
 from course_lib.errors import UnknownName, choose
 from course_lib.methods import METHODS, find_method
@@ -25,11 +26,12 @@ def load(model: PathLike | Method, device: str | None = None) -> Method:
 
 
 def catalogue() -> dict[str, dict[str, str]]:
-    """The methods, bundled data sets and shipped checkpoints, each with a line about it."""
+    """The methods, bundled data sets, downloads and checkpoints, each with a line about it."""
     checkpoints = {name: read_record(path) for name, path in shipped_checkpoints().items()}
     return {
         "methods": {name: str(kind.__doc__).splitlines()[0] for name, kind in METHODS.items()},
         "data sets": {name: bundled.about for name, bundled in BUNDLED.items()},
+        "downloads": {name: f"{d.about}, {d.size / 1e6:,.0f} MB" for name, d in DOWNLOADS.items()},
         "checkpoints": {name: record["about"] for name, record in checkpoints.items()},
     }
 

@@ -13,6 +13,7 @@ from string import ascii_uppercase
 from course_lib.data.archives import unpack
 from course_lib.data.bundled import BUNDLED
 from course_lib.data.collection import Collection, FilePicture, HalfPicture, Picture
+from course_lib.data.downloads import DOWNLOADS, download
 from course_lib.data.labels import domains_from_labels
 from course_lib.data.pictures import find_pictures, picture_size
 from course_lib.data.tables import SUFFIXES as TABLE_SUFFIXES
@@ -33,7 +34,7 @@ def find_collection(sources: Sequence[str], several_domains: bool = True) -> Col
     if is_bundled(sources):
         return BUNDLED[sources[0].casefold()].open()
     scratch: list[object] = []
-    roots = [open_folder(source, scratch) for source in sources]
+    roots = [download(s) if is_download(s) else open_folder(s, scratch) for s in sources]
     found = [_sort_out(root, source) for root, source in zip(roots, sources, strict=True)]
     if not several_domains:
         collection = _pooled(found, roots[0], sources[0])
@@ -56,12 +57,21 @@ def is_bundled(sources: Sequence[str]) -> bool:
     """Whether the one source names a bundled set. A folder of that name makes it ambiguous."""
     if len(sources) != 1 or sources[0].casefold() not in BUNDLED:
         return False
-    if Path(sources[0]).is_dir() and not Path(sources[0], "config.json").exists():  # a run
+    if _is_data_folder(sources[0]):
         raise CourseError(
             f"'{sources[0]}' is both a bundled set and a folder here. "
             f"Write ./{sources[0]} for the folder, or rename it to use the bundled set."
         )
     return True
+
+
+def is_download(source: str) -> bool:
+    """Whether the source names a standard set. A folder of that name comes first."""
+    return source.casefold() in DOWNLOADS and not _is_data_folder(source)
+
+
+def _is_data_folder(source: str) -> bool:
+    return Path(source).is_dir() and not Path(source, "config.json").exists()  # not a run
 
 
 def open_folder(source: str, scratch: list[object]) -> Path:
@@ -72,7 +82,8 @@ def open_folder(source: str, scratch: list[object]) -> Path:
     if not path.exists():
         raise CourseError(
             f"No folder, archive or bundled set is called '{source}'. "
-            f"The bundled sets are: {', '.join(BUNDLED)}."
+            f"The bundled sets are: {', '.join(BUNDLED)}. "
+            f"These sets of pictures download by name: {', '.join(DOWNLOADS)}."
         )
     if path.suffix.lower() in TABLE_SUFFIXES:
         raise CourseError(f"{source} is a table, for radialgan. This method needs pictures.")
