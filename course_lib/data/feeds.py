@@ -43,6 +43,7 @@ class Feed(ABC):
 
     description: Description
     origins: dict[str, str]  # each domain's name, and what the source calls it
+    example_axis: ClassVar[int] = 0  # of each tensor in a batch
 
     @abstractmethod
     def __init__(

@@ -16,8 +16,9 @@ from torch.nn.functional import interpolate, pad
 from course_lib.data.bundled import BUNDLED, TABLES
 from course_lib.data.feeds import Description, Feed
 from course_lib.data.layouts import is_bundled, open_folder
+from course_lib.data.pictures import find_files
 from course_lib.data.sheets import sheet
-from course_lib.data.tables import SUFFIXES, Table, as_text, folded, read_table
+from course_lib.data.tables import SUFFIXES, Table, as_text, read_table
 from course_lib.data.tables_columns import (
     Column,
     counts_rows,
@@ -30,7 +31,7 @@ from course_lib.data.tables_columns import (
     with_response,
 )
 from course_lib.data.tables_generated import site_tables
-from course_lib.errors import CourseError, choose
+from course_lib.errors import CourseError, choose, folded
 from course_lib.ops.randomness import seed_from
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 12, 5
@@ -42,6 +43,8 @@ class TableFeed(Feed):
     Narrower tables are padded with unknown cells. It reads the settings `response`, `threshold`,
     `ignore`, `split` and `target_rows`.
     """
+
+    example_axis = 1
 
     def __init__(
         self,
@@ -145,7 +148,12 @@ def open_tables(
     files: list[Path] = []
     for source in sources:
         plain = Path(source).suffix.lower() in (*SUFFIXES, ".txt", ".xlsx", ".xls", ".ods")
-        files += [Path(source)] if plain else find_tables(open_folder(source, scratch), source)
+        found = [Path(source)] if plain else find_files(open_folder(source, scratch), SUFFIXES)
+        if not found:
+            raise CourseError(
+                f"{source} holds no .csv file. This method takes tables, saved as 'CSV UTF-8'."
+            )
+        files += found
     names = [file.stem for file in files]
     if len(set(map(folded, names))) < len(names):  # a/data.csv and b/data.csv
         names = [f"{file.absolute().parent.name}-{file.stem}" for file in files]
@@ -153,19 +161,6 @@ def open_tables(
         raise CourseError(f"Two of these tables have one name: {', '.join(map(str, files))}.")
     origins = _chosen(origins, names)
     return origins, [read_table(files[names.index(origin)]) for origin in origins.values()]
-
-
-def find_tables(folder: Path, source: str) -> list[Path]:
-    """Every table at any depth, less hidden files and archivers' litter."""
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    ]
-    if not found:
-        raise CourseError(f"{source} holds no .csv file. This method takes tables, not pictures.")
-    return found
 
 
 def split_rows(table: Table, seed: int, binary: bool) -> tuple[Table, Table, Table]:

@@ -1,5 +1,6 @@
 """AdaIN (Huang and Belongie 2017): match VGG's channel statistics, and learn to decode them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -132,6 +133,9 @@ class AdaIN(Method[AdaINSettings]):
         if s.clip:
             terms["excess"] = 10 * (output - shown).square().mean()
         step.update("decoder", terms)
+
+    def fewest_examples(self) -> int:
+        return math.ceil(1 / (self.settings.rebuilt or 1))  # so that one is its own style
 
     def path(self, step: int) -> bool:
         return True

@@ -102,6 +102,10 @@ class Method(nn.Module, ABC, Generic[S]):
     def batch_size(self, step: int) -> int:
         return self.settings.batch
 
+    def fewest_examples(self) -> int:
+        """How many a process needs, when a batch is shared, for the step to keep its meaning."""
+        return 1
+
     def path(self, step: int) -> Hashable | None:
         """A label shared by the steps that run the same operations with the same Python numbers.
 

@@ -135,6 +135,9 @@ class DiscoGAN(Translator[DiscoGANSettings]):
             "matching": share * feature_matching(of_real, of_fake),
         }
 
+    def fewest_examples(self) -> int:
+        return 4  # batch norm and feature matching average over them
+
     def path(self, step: int) -> tuple[bool, bool, bool, float]:
         """Whether it is warming up, the critics learn, the generators do; the cycle's share."""
         s, first = self.settings, step % 3 == 0

@@ -155,6 +155,9 @@ class StarGAN(DomainTranslator[StarGANSettings]):
         mixed = (torch.randn_like(classes).sign() * classes).sum(1, keepdim=True)
         return realness.mean((1, 2, 3))[:, None] + self.settings.class_slope * mixed
 
+    def fewest_examples(self) -> int:
+        return 2  # they swap labels
+
     def path(self, step: int) -> tuple[int, bool]:
         """Which set the batch comes from, and whether the generator learns from it."""
         turn, which_set = divmod(step, self.settings.joint)

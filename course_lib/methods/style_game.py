@@ -15,7 +15,7 @@ from course_lib.methods.contract import Optimiser, Step, Terms
 from course_lib.methods.sampler import Sampler, SamplerSettings
 from course_lib.methods.settings import setting
 from course_lib.nets.codes import Codes
-from course_lib.nets.style_critic import CRITICS, StyleCritic
+from course_lib.nets.style_critic import CRITICS, GROUP, StyleCritic
 from course_lib.nets.style_generator import Plan, Stage, StyleGenerator
 from course_lib.ops.adversarial import log_critic_loss, non_saturating_loss, r1_penalty
 from course_lib.ops.augment import AUGMENTATIONS, augment, parse_augmentations
@@ -83,6 +83,9 @@ class StyleGame(Sampler[S]):
 
     def stage(self, step: int) -> Stage:
         return Stage(self.data.size)
+
+    def fewest_examples(self) -> int:
+        return GROUP
 
     def path(self, step: int) -> Stage | None:
         stage = self.stage(step)

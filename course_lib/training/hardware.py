@@ -1,12 +1,13 @@
 """Which device to use, and the fastest arithmetic that it really has."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import torch
 
 from course_lib.errors import CourseError, choose
+from course_lib.training.team import Team
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -35,18 +36,21 @@ class Hardware:
     channels_last: bool = False
     fused: bool = False
     replay: bool = False  # steps as CUDA graphs
+    team: Team = field(default_factory=Team)
 
     @classmethod
     def fastest(
         cls, device: str | torch.device | None = None, precision: str | None = None
     ) -> Self:
-        found = find_device(device)
+        team = Team.join(on_cuda=find_device(device).type == "cuda")
+        found = find_device(device)  # after joining, "cuda" means this process's own
         dtype = (
             PRECISIONS[choose("precision", precision, PRECISIONS)] if precision else _best(found)
         )
         # On CUDA, mirror padding and instance norm copy a channels-last tensor, and undo its gain.
         on_cpu, on_cuda = found.type == "cpu", found.type == "cuda"
-        return cls(found, dtype, channels_last=on_cpu, fused=True, replay=on_cuda)
+        replay = on_cuda and team.size == 1
+        return cls(found, dtype, channels_last=on_cpu, fused=True, replay=replay, team=team)
 
     @property
     def layout(self) -> torch.memory_format:
@@ -62,6 +66,9 @@ class Hardware:
         return torch.autocast(self.device.type, self.dtype, enabled, cache_enabled=False)
 
     def __str__(self) -> str:
+        return f"{self.team.size} x " * (self.team.size > 1) + self._one_device()
+
+    def _one_device(self) -> str:
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {self.precision}"
         if self.device.type == "mps":

@@ -64,7 +64,7 @@ class Loop:
                 self.seconds = earlier + now - began
                 scoring = trainer.step % score_every == 0 or trainer.step == self.steps
                 stop = trainer.step == self.steps or now - began >= 60 * minutes
-                stop |= interrupted.is_set()
+                stop = trainer.hardware.team.anyone(stop or interrupted.is_set())
                 saving = scoring or stop or now - saved >= save_every
                 if saving or trainer.step % log_every == 0:
                     self._log()
@@ -76,6 +76,7 @@ class Loop:
         if picture := self._preview():
             save_picture(picture, self.folder.result)
         save_picture(draw_scores(self.rows), self.folder.curve)
+        trainer.hardware.team.anyone(True)  # the followers wait here until all is saved
         if interrupted.is_set() and trainer.step < self.steps:
             raise KeyboardInterrupt
 
@@ -136,3 +137,15 @@ class Loop:
         if self.best_step() == self.trainer.step:
             save_model(self.trainer.model, self.folder.best, record)
         self.folder.write_log(self.rows)
+
+
+def follow(trainer: Trainer) -> None:
+    """The loop of a process that does not lead its team: step for as long as the leader does."""
+    team = trainer.hardware.team
+    with deferred_interrupts() as interrupted:
+        stop = trainer.step == trainer.method.settings.steps
+        while not stop:
+            trainer.advance()
+            trainer.updates.logged.clear()
+            stop = team.anyone(interrupted.is_set())
+        team.anyone(True)

@@ -1,7 +1,9 @@
 """From a request to a trained model: open the data, start or resume the run, and report."""
 
+import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,8 @@ from course_lib.methods.contract import Method
 from course_lib.ops.randomness import seeded
 from course_lib.training.checkpoints import load_model
 from course_lib.training.folder import RunFolder
-from course_lib.training.hardware import Hardware, default_preset
-from course_lib.training.loop import Loop, Watcher
+from course_lib.training.hardware import PRECISIONS, Hardware, default_preset
+from course_lib.training.loop import Loop, Watcher, follow
 from course_lib.training.request import Request
 from course_lib.training.trainer import Trainer
 from course_lib.training.transfer import reuse_weights
@@ -31,12 +33,14 @@ def run_training(
     watch: Watcher | None = None,
 ) -> Method:
     """Start or continue the run in `request.out`, and return its latest model."""
+    if not hardware.team.leads:
+        return _as_follower(request, hardware, dry_run)
     say: Callable[[str], None] = (lambda line: None) if quiet else print
     folder = RunFolder(request.out)
     started = folder.started()
     config, feed = _open(request, started, hardware)
-    with seeded(config["seed"], "weights"):
-        method = request.kind(request.kind.settings_from(config["settings"]), feed.description)
+    hardware.team.leaders((config, hardware.precision))
+    method = _build(request, config, feed)
     lines = feed.summary() | method.summary() | _plan(method, config, hardware)
     if request.init and not started:
         lines["Init"] = reuse_weights(method, request.init)
@@ -59,16 +63,50 @@ def run_training(
         loop = Loop(Trainer(method, feed, hardware, config["seed"]), folder, record)
         if 0 < loop.trainer.step < loop.steps:
             say(f"Continuing from step {loop.trainer.step}.")
-        try:
-            with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, benchmark=True):
-                loop.run(minutes, save_every, watch, quiet)
-        except torch.OutOfMemoryError as error:
-            raise CourseError(
-                f"{hardware.device} ran out of memory. Free some and give the same command, or "
-                "start a run with a smaller --set batch=... or --set crop=..."
-            ) from error
+        _start_alike(loop.trainer)
+        with _stepping(hardware):
+            loop.run(minutes, save_every, watch, quiet)
         say(_outcome(loop))
         return load_model(folder.model, hardware.device)
+
+
+def _as_follower(request: Request, hardware: Hardware, dry_run: bool) -> Method:
+    """The leader sends the run's settings and state, so another machine needs only the data."""
+    config: dict[str, Any]
+    precision: str
+    config, precision = hardware.team.leaders()
+    hardware = dataclasses.replace(hardware, dtype=PRECISIONS[precision])
+    _, feed = _open(request, config, hardware)
+    trainer = Trainer(_build(request, config, feed), feed, hardware, config["seed"])
+    if not dry_run:
+        _start_alike(trainer)
+        with _stepping(hardware):
+            follow(trainer)
+    return trainer.model
+
+
+def _start_alike(trainer: Trainer) -> None:
+    team = trainer.hardware.team
+    if team.size > 1:
+        own = {name: x.cpu() for name, x in trainer.state().items()}
+        trainer.restore(*team.leaders((own, trainer.step)))
+
+
+@contextmanager
+def _stepping(hardware: Hardware) -> Iterator[None]:
+    try:
+        with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            yield
+    except torch.OutOfMemoryError as error:
+        raise CourseError(
+            f"{hardware.device} ran out of memory. Free some and give the same command, or "
+            "start a run with a smaller --set batch=... or --set crop=..."
+        ) from error
+
+
+def _build(request: Request, config: Mapping[str, Any], feed: Feed) -> Method:
+    with seeded(config["seed"], "weights"):
+        return request.kind(request.kind.settings_from(config["settings"]), feed.description)
 
 
 def _open(
@@ -92,10 +130,13 @@ def _open(
 
 def _plan(method: Method, config: Mapping[str, Any], hardware: Hardware) -> dict[str, str]:
     counts = method.parameter_counts().items()
-    settings = method.settings
+    settings, team = method.settings, hardware.team
+    joined = team.size * team.share_of(settings.batch, method.fewest_examples())
+    batch = f"{joined} (raised from {settings.batch} to be shared)"
+    batch = batch if joined > settings.batch else str(joined)
     return {
         "Networks": ", ".join(f"{name} {count:,}" for name, count in counts),
-        "Run": f"{config['preset']} preset, {settings.steps:,} steps of batch {settings.batch}, "
+        "Run": f"{config['preset']} preset, {settings.steps:,} steps of batch {batch}, "
         f"seed {config['seed']}, on {hardware}",
     }
 

@@ -37,11 +37,15 @@ class Trainer:
         return self.updates.number
 
     def advance(self) -> None:
-        count = self.method.batch_size(self.step)
-        batch = tuple(map(self._laid_out, self.feed.batch(self.seed, self.step, count)))
+        team = self.hardware.team
+        share = team.share_of(self.method.batch_size(self.step), self.method.fewest_examples())
+        count, axis = share * team.size, self.feed.example_axis
+        whole = self.feed.batch(self.seed, self.step, count)
+        batch = tuple(self._laid_out(x.narrow(axis, share * team.rank, share)) for x in whole)
         path = self.method.path(self.step) if self.hardware.replay else None
         self.updates.follow_schedules()
-        with seeded(self.seed, self.step, device=self.hardware.device):
+        draws = (self.seed, self.step) if team.leads else (self.seed, self.step, team.rank)
+        with seeded(*draws, device=self.hardware.device):
             if path is None:
                 logged = self.updates.take_step(batch)
             else:

@@ -114,11 +114,13 @@ class Updates:
 
     def _descend(self, names: Sequence[str], terms: Terms, weight: float = 1) -> None:
         values = torch.stack([term.float() for term in terms.values()])
-        self.phases.append((tuple(terms), values.detach()))
+        logged = values.detach().clone()
+        self.phases.append((tuple(terms), logged))
         with torch.autocast(self.hardware.device.type, enabled=False):
             # Naming the inputs spares the weight gradients of every other network on the way.
             inputs = [p for name in names for p in self.optimisers[name].param_groups[0]["params"]]
             self.scaler.scale(weight * values.sum()).backward(inputs=inputs)
+            self.hardware.team.average([logged, *(p.grad for p in inputs if p.grad is not None)])
             for name in names:
                 self.scaler.step(self.optimisers[name])
                 self.optimisers[name].zero_grad()
