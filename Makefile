@@ -6,13 +6,16 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/book/_ext
 
-.PHONY: book serve preview test lint unit-tests notebooks clean-book site-tests soak setup browser
+.PHONY: book pdf serve preview test lint unit-tests notebooks clean-book site-tests soak setup browser
 .NOTPARALLEL:
 
 # Pages are always written afresh. Their outputs are cached until they or course_lib change.
 book: setup
 	rm -rf _build/html _build/.doctrees
 	$(BIN)/jupyter-book build . --warningiserror --nitpick --keep-going
+
+pdf: book browser
+	$(BIN)/python -m booktools.pdf _build/html _build/book.pdf
 
 serve: book
 	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html

@@ -15,10 +15,22 @@ parts:
   - caption: IV. Theory
     chapters:
       - glob: book/1[89]-*
+  - caption: Afterword
+    chapters:
+      - glob: book/20-*
+  - caption: Practice
+    chapters:
+      - glob: book/playground*
+      - file: book/labs
+        sections:
+          - glob: labs/*
+      - file: book/assignments
   - caption: Reference
     chapters:
       - file: book/notation
       - glob: book/models-*
+      - glob: book/corrections*
+      - file: book/api
       - file: book/bibliography
   - caption: Manual
     chapters:
@@ -33,12 +45,14 @@ parts:
       - glob: docs/style-transfer
       - glob: docs/generators
       - glob: docs/checkpoints
+      - glob: docs/export
       - glob: docs/faces
       - glob: docs/mri
       - glob: docs/measures
       - glob: docs/theory
       - glob: docs/performance
       - glob: docs/limits
+      - glob: docs/labs
       - glob: docs/instructors
       - glob: docs/grading
       - glob: docs/*

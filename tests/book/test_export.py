@@ -73,7 +73,7 @@ def test_a_page_keeps_its_pictures_folds_and_references():
     site = {"text/html": '<figure class="book-figure">', "text/markdown": "Caption"}
     page.cells[1].outputs = [new_output("display_data", still | site)]
 
-    _, code, references = export(page, ROOT / "book").cells
+    _, _, code, references = export(page, ROOT / "book").cells
     assert [output.data for output in code.outputs] == [still, {"text/markdown": "Caption"}]
     assert code.metadata.jupyter.source_hidden
     assert "Kaiming He" in references.source and "Deep residual learning" in references.source

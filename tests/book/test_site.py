@@ -1,9 +1,12 @@
 """Every built page, in Chromium, on a desk and on a phone."""
 
 import re
+from html import unescape
+from urllib.parse import unquote, urlsplit
 
 import nbformat
 import pytest
+import yaml
 
 from booktools import ROOT
 from booktools.browser import SCREENS, chromium, faults, serve, unfold, visit
@@ -11,10 +14,21 @@ from booktools.browser import SCREENS, chromium, faults, serve, unfold, visit
 pytestmark = pytest.mark.site
 
 SITE = ROOT / "_build" / "html"
-SOURCES = [*ROOT.glob("book/*.py"), *ROOT.glob("book/*.md"), *ROOT.glob("docs/*.md")]
+PATTERNS = ("book/*.py", "book/*.md", "labs/*.py", "docs/*.md")
+SOURCES = [source for pattern in PATTERNS for source in ROOT.glob(pattern)]
 PAGES = sorted(source.relative_to(ROOT).with_suffix("").as_posix() for source in SOURCES)
 NOTEBOOKS = [name for name in PAGES if (ROOT / f"{name}.py").exists()]
-SLIDERS = [name for name in NOTEBOOKS if "show.slider(" in (ROOT / f"{name}.py").read_text()]
+LABS = [name for name in NOTEBOOKS if name.startswith("labs/")]  # shown without being run
+EXECUTED = [name for name in NOTEBOOKS if name not in LABS]
+SLIDERS = [name for name in EXECUTED if "show.slider(" in (ROOT / f"{name}.py").read_text()]
+
+
+def file_of(link, folder=SITE):
+    return folder / unquote(urlsplit(link).path)
+
+
+def links_of(file):
+    return [unescape(link) for link in re.findall(r'<a\b[^>]* href="([^"]*)"', file.read_text())]
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +62,11 @@ def test_page_is_whole_and_asks_no_other_host(page, address, name):
         lambda route: (strangers.append(route.request.url), route.abort()),
     )
     page.on("response", lambda response: response.ok or missing.append(response.url))
+    asked = set()
+    page.on("request", lambda request: asked.add(request.url))
     visit(page, f"{address}{name}.html")
+    own = [url for url in asked if url.startswith(address) and "/_static/" not in url]
+    assert sum(file_of(url.removeprefix(address)).stat().st_size for url in own) < 3e6
     unfold(page)
     assert (strangers, missing) == ([], [])
     assert faults(page) == []
@@ -82,6 +100,8 @@ def test_the_menu_leads_to_every_page(page, screen, address):
     visit(page, f"{address}book/notation.html")
     if screen == "phone":
         page.locator("button.primary-toggle:visible").tap()
+    for toggle in page.locator("nav.bd-links summary").all():
+        toggle.click()
     links = page.locator("nav.bd-links a.reference:visible")
     links.first.wait_for()
     targets = {link.evaluate("link => link.pathname") for link in links.all()}
@@ -104,3 +124,64 @@ def test_the_download_stands_alone(name):
     assert not any("book-figure" in data.get("text/html", "") for data in outputs)
     figures = len(re.findall(r'<figure class="book-figure"><div (?:role|class="book-slider)', html))
     assert sum("image/png" in data for data in outputs) == figures
+
+
+def test_no_link_within_the_site_is_dead():
+    dead = {
+        (name, link)
+        for name in PAGES
+        for link in links_of(SITE / f"{name}.html")
+        if not urlsplit(link).scheme and not file_of(link, (SITE / name).parent).exists()
+    }
+    assert dead == set()
+
+
+def published_notebooks():
+    """Each notebook of the site, and the page that offers it."""
+    handouts = [file.relative_to(SITE).as_posix() for file in SITE.glob("handouts/*.ipynb")]
+    pages = {f"_sources/{name}.ipynb": name for name in NOTEBOOKS}
+    return pages | dict.fromkeys(handouts, "book/assignments")
+
+
+def test_every_notebook_starts_by_getting_the_library():
+    firsts = set()
+    for name in published_notebooks():
+        cells = nbformat.read(SITE / name, as_version=4).cells
+        firsts.add(next(cell.source for cell in cells if cell.cell_type == "code"))
+    (first,) = firsts
+    assert "%pip install" in first
+    (wheel,) = SITE.glob("library/*.whl")
+    if found := re.search(r"-r (\S+/)requirements.txt", first):
+        wanted = (SITE / "library" / "requirements.txt").read_text()
+        assert unquote(wanted) == f"course-lib @ {found[1]}{wheel.name}\n"
+    assert f"../library/{wheel.name}" in map(unquote, links_of(SITE / f"{EXECUTED[0]}.html"))
+
+
+def test_colab_links_lead_to_every_notebook_or_are_absent():
+    config = yaml.safe_load((ROOT / "_config.yml").read_text())
+    repository = config["sphinx"]["config"]["book_repository"]
+    branch = f"https://colab.research.google.com/github/{repository}/blob/gh-pages/"
+    wanted = {(page, branch + name) for name, page in published_notebooks().items()}
+    found = {
+        (name, link)
+        for name in PAGES
+        for link in links_of(SITE / f"{name}.html")
+        if link.startswith("https://colab.research.google.com/github/")
+    }
+    assert found == (wanted if repository else set())
+
+
+def test_the_overview_leads_to_every_lab():
+    article = (SITE / "book" / "labs.html").read_text().split('class="bd-article"')[1]
+    article = article.split("</article>")[0]
+    assert LABS and [name for name in LABS if f"{name}.html" not in article] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "name"), [("demodulation", "book/09-stylegan2"), ("gaussian_transport", "book/api")]
+)
+def test_search_finds_lessons_and_functions(page, address, words, name):
+    page.goto(f"{address}search.html?q={words}")
+    result = page.locator(f'#search-results a[href*="{name}.html"]').first
+    result.wait_for()
+    assert result.inner_text()

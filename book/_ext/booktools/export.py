@@ -13,11 +13,12 @@ from nbformat.v4 import new_markdown_cell, new_output
 
 from booktools import pages
 from booktools.citations import authors_and_year, reference
+from booktools.library import add_install_cell
 from booktools.markdown import Converter, plain_colours
 
 
-def export(page: NotebookNode, folder: Path) -> NotebookNode:
-    """A copy of `page`, whose source is in `folder`, with nothing that needs the site."""
+def export(page: NotebookNode, folder: Path, site: str | None = None) -> NotebookNode:
+    """A copy of `page`, whose source is in `folder`, that needs only the library from `site`."""
     notebook = deepcopy(page)
     prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
     converter = Converter("\n\n".join(cell.source for cell in prose), folder)
@@ -31,6 +32,9 @@ def export(page: NotebookNode, folder: Path) -> NotebookNode:
     if converter.cited:
         works = [f"- {reference(key)}" for key in sorted(converter.cited, key=authors_and_year)]
         notebook.cells.append(new_markdown_cell("\n".join(["## References", "", *works])))
+    add_install_cell(notebook, site)
+    if folder.name == "labs":  # Colab then starts with a GPU
+        notebook.metadata.update(accelerator="GPU", colab={"gpuType": "T4"})
     return notebook
 
 

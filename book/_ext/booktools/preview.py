@@ -25,7 +25,7 @@ def build(page: Path, out: Path) -> list[str]:
     """Build into `out`, and return the warnings about `page`."""
     config = yaml.safe_load((ROOT / "_config.yml").read_text())
     others = [other for other in ROOT.glob("*/*.py") if other != page]
-    config["execute"]["exclude_patterns"] = [str(other) for other in others]
+    config["execute"]["exclude_patterns"] += [str(other) for other in others]
     out.mkdir(parents=True, exist_ok=True)
     (out / "_config.yml").write_text(yaml.safe_dump(config))
     command = [Path(sys.executable).with_name("jupyter-book"), "build", ROOT, "--all", "-n", "-q"]
