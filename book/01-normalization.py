@@ -76,8 +76,9 @@ assert (lit - lit.roll(1, 0)).abs().mean() > 0.4 and (same - same.roll(1, 0)).ab
 # ```
 #
 # The square root of $v$ is the standard deviation, or *deviation* for short.
-# Now standardise every entry with the statistics of its own set, and give each channel a learned
-# **gain** $\Style{\gamma_c}$ and **bias** $\Style{\beta_c}$:
+#
+# Now *standardise* every entry: subtract its set's mean and divide by its set's deviation. Then
+# give each channel a learned **gain** $\Style{\gamma_c}$ and **bias** $\Style{\beta_c}$:
 #
 # $$
 # Y_{mnc} = \Style{\gamma_c} \, \frac{X_{mnc} - \mu}{\sqrt{v + \epsilon}} + \Style{\beta_c} .
@@ -162,7 +163,7 @@ for groups, norm in [(1, ops.layer_norm), (3, ops.instance_norm)]:
 # | Batch {cite:p}`ioffe2015batch` | $m, n$ | Classifiers trained on large batches |
 # | Layer {cite:p}`ba2016layer` | $n, c$ | Networks that must not depend on a batch |
 # | Instance {cite:p}`ulyanov2016instance` | $n$ | Style transfer and translation |
-# | Group {cite:p}`wu2018group` | $n$, some $c$ | Detection and diffusion, with small batches |
+# | Group {cite:p}`wu2018group` | $n$, some $c$ | Large networks trained on small batches |
 # | Layer, per token | $c$ | Transformers |
 #
 # In code, a set is a tuple of axes of the tensor `(M, C, H, W)`. `INSTANCE` is `(2, 3)`, `LAYER` is
@@ -178,9 +179,9 @@ for groups, norm in [(1, ops.layer_norm), (3, ops.instance_norm)]:
 #
 # :::{warning}
 # "Layer norm" names two different layers. For convolutional networks it has usually meant the whole
-# picture. In a transformer it means the channels at one position, or *token*. Its gain and bias vary
-# too: one pair for the whole layer, one for each channel as here, or one for each entry. Look at the
-# axes and the shapes before you port a model.
+# picture. In a transformer it means the channels at one position, or *token*. Its gain and bias
+# vary too: one pair for the whole layer, one for each channel as here, or one for each entry. Look
+# at the axes and the shapes before you port a model.
 # :::
 #
 # Group norm lies between two of the others. With one group it is layer norm, and with $C$ groups it
@@ -195,8 +196,8 @@ for groups, norm in [(1, ops.layer_norm), (3, ops.instance_norm)]:
 # \frac{(aX + b) - (a\mu + b)}{\sqrt{a^2 v}} = \frac{X - \mu}{\sqrt{v}} .
 # $$ (norm-invariance)
 #
-# So **a normalization forgets every scale and shift that is constant on each of its sets**. Split the
-# sets, and it forgets more. Try to predict what each layer does to our three lights.
+# So **a normalization forgets every scale and shift that is constant on each of its sets**. Split
+# the sets, and it forgets more. Try to predict what each layer does to our three lights.
 
 # %% tags=["plot"]
 show.slider(
@@ -261,9 +262,9 @@ assert list(forgotten.values()) == [
 # %% [markdown]
 # ### Why forgetting helps training
 #
-# Equation {eq}`norm-invariance` also applies to the network's own mistakes. If a layer's weights are
-# 1.5 times too large, twenty such layers multiply the signal by $1.5^{20}$, over three thousand. With
-# a normalization after each, the size of the weights does not matter at all.
+# Equation {eq}`norm-invariance` also applies to the network's own mistakes. If a layer's weights
+# are 1.5 times too large, twenty such layers multiply the signal by $1.5^{20}$, over three
+# thousand. With a normalization after each, the size of the weights does not matter at all.
 
 
 # %%
@@ -300,8 +301,9 @@ assert all(0.5 < d < 0.7 for size in (1.5, 1, 0.67) for d in depths["Batch norm"
 
 # %% [markdown]
 # Batch norm was first explained as a cure for the drift of each layer's inputs during training.
-# {cite:t}`santurkar2018batch` put such drift back on purpose and found that the benefit remained, so
-# treat that story with care. The indifference to scale is exact, and exercise 3 follows it further.
+# {cite:t}`santurkar2018batch` put such drift back on purpose and found that the benefit remained,
+# so treat that story with care. The indifference to scale is exact, and exercise 3 follows it
+# further.
 #
 # ## Batch norm depends on the batch
 #
@@ -335,8 +337,9 @@ for batch in batches:
     assert torch.allclose(ops.instance_norm(batch)[0], castles[0], atol=1e-5)
 
 # %% [markdown]
-# With random company the push is noise. How large is it? A channel's batch mean is the average of
-# the $M$ pictures' own means $\mu_{mc}$. If the pictures are drawn independently,
+# With random company the push is noise. How large is it? A channel's batch mean $\mu_c$ is the
+# average of the $M$ pictures' own means $\mu_{mc}$. The variances of independent numbers add, so if
+# the pictures are drawn independently, its variance from batch to batch is
 #
 # $$
 # \operatorname{Var}(\mu_c) = \frac{\operatorname{Var}(\mu_{mc})}{M} .
@@ -395,8 +398,8 @@ assert (noise / naive).min() > 10 and (noise / naive).max() < 22
 # %% [markdown]
 # ### Running statistics
 #
-# A finished model should give each picture one answer. So during training, batch norm keeps a moving
-# average of the statistics, with a rate $\rho$ that PyTorch calls the momentum:
+# A finished model should give each picture one answer. So during training, batch norm keeps a
+# moving average of the statistics, with a rate $\rho$ that PyTorch calls the momentum:
 #
 # $$
 # \bar\mu_c \leftarrow (1 - \rho)\,\bar\mu_c + \rho\,\mu_c ,
@@ -518,8 +521,8 @@ assert results["Group"].max() < running - 0.05
 # Take the five ways of training in turn.
 #
 # - **With 32 mixed pictures, all is well.** The running statistics do about as well as the batch's.
-#   But hand this network a batch of one style in training mode, and it falls nearly to guessing. The
-#   batch mean subtracts just what the pictures have in common, which is the answer.
+#   But hand this network a batch of one style in training mode, and it falls nearly to guessing.
+#   The batch mean subtracts just what the pictures have in common, which is the answer.
 # - **With pairs, training is noisy** and the network ends up worse. The running statistics remove
 #   the noise in testing, so here the gap is in our favour.
 # - **Alone, batch norm is instance norm.** The network learns on pictures that have each lost their
@@ -531,9 +534,10 @@ assert results["Group"].max() < running - 0.05
 #   learns much less than batch norm with a good batch.
 #
 # Two of these cases will return. The networks of Part III, which translate one kind of picture into
-# another, often train on one picture at a time. One of them, Pix2Pix, keeps the batch's statistics in
-# testing {cite:p}`isola2017pix2pix`. And a network that learns to tell real pictures from generated
-# ones, as in [lesson 6](06-adversarial-training.py), usually sees a batch of each kind in turn.
+# another, often train on one picture at a time. One of them, [Pix2Pix](11-pix2pix.py), keeps the
+# batch's statistics in testing {cite:p}`isola2017pix2pix`. And a network that learns to tell real
+# pictures from generated ones, as in [lesson 6](06-adversarial-training.py), usually sees a batch
+# of each kind in turn.
 #
 # ## The matrix form
 #
@@ -547,8 +551,8 @@ assert results["Group"].max() < running - 0.05
 # + \Bigl(\beta_c - \frac{\gamma_c \mu_c}{\sigma_c}\Bigr) \mathbf{1}_N .
 # $$
 #
-# To scale each column by its own number is to multiply on the right by a diagonal matrix. The second
-# term adds the same row at every position, since $\mathbf{1}_N$ is a column of $N$ ones. So
+# To scale each column by its own number is to multiply on the right by a diagonal matrix. The
+# second term adds the same row at every position, since $\mathbf{1}_N$ is a column of $N$ ones. So
 #
 # $$
 # \begin{aligned}
@@ -601,12 +605,12 @@ assert torch.allclose(ops.instance_norm(2 * lit)[2].flatten(1).T, Y, atol=0.01)
 assert torch.allclose(unified.instance_norm(2 * lit, picture=2).T, T / 2, rtol=0.01)
 
 # %% [markdown]
-# **This does not make the layer linear.** $\Style{T}$ and $B$ are computed from $X$. Double $X$, and
-# $\Style{T}$ halves, so that $Y$ stays as it was. Only batch norm in testing has fixed factors.
+# **This does not make the layer linear.** $\Style{T}$ and $B$ are computed from $X$. Double $X$,
+# and $\Style{T}$ halves, so that $Y$ stays as it was. Only batch norm in testing has fixed factors.
 #
 # The factor `A` in that cell multiplies $X$ from the left, and here it is the identity. The full
-# form is $Y = \Content{A} X \Style{T} + B$. The next lessons take $\Style{T}$ and $B$ from *another*
-# picture, which transfers its style, and then put $\Content{A}$ to work, which is attention.
+# form is $Y = \Content{A} X \Style{T} + B$. Lessons 2 and 3 take $\Style{T}$ and $B$ from *another*
+# picture, which transfers its style, and lesson 4 puts $\Content{A}$ to work, which is attention.
 #
 # ## Where it fails
 #
@@ -645,20 +649,20 @@ assert (
 #
 # The other failure is the success that we began with. A layer that forgets exposure and tint cannot
 # tell day from night. That is what a stylizing network wants. It is harmful when the level is the
-# evidence, as in a CT scan, where a pixel's value says what tissue it is. To choose a normalization,
-# ask what your network can afford to forget.
+# evidence, as in a CT scan, where a pixel's value says what tissue it is. To choose a
+# normalization, ask what your network can afford to forget.
 #
 # ## Exercises
 #
-# **1. By hand.** Apply instance norm, with $\epsilon = 0$, to the channel $(1, 2, 3, 4)$. Do it again
-# after multiplying the channel by 1.5, by $-1$, and entry by entry by $(2, 1, 1, 1)$. Which of these
-# *gates* survive?
+# **1. By hand.** Apply instance norm, with $\epsilon = 0$, to the channel $(1, 2, 3, 4)$. Do it
+# again after multiplying the channel by 1.5, by $-1$, and entry by entry by $(2, 1, 1, 1)$. Which
+# of these *gates* survive?
 #
 # :::{dropdown} Solution
-# The mean is $5/2$ and the variance $5/4$, which gives $(-3, -1, 1, 3)/\sqrt5$. The gate 1.5 changes
-# nothing, and $-1$ flips the signs. The last gate makes $(2, 2, 3, 4)$, with mean $11/4$ and variance
-# $11/16$, and the result is $(-3, -3, 1, 5)/\sqrt{11}$. A positive gate in front of instance norm
-# has an effect only if it varies across positions.
+# The mean is $5/2$ and the variance $5/4$, which gives $(-3, -1, 1, 3)/\sqrt5$. The gate 1.5
+# changes nothing, and $-1$ flips the signs. The last gate makes $(2, 2, 3, 4)$, with mean $11/4$
+# and variance $11/16$, and the result is $(-3, -3, 1, 5)/\sqrt{11}$. A positive gate in front of
+# instance norm has an effect only if it varies across positions.
 # :::
 
 # %% tags=["solution"]
@@ -678,8 +682,9 @@ for gate, expected in [(1, plain), (1.5, plain), (-1, -plain), uneven]:
 # $B_{nc} = \beta_c - \gamma_c \mu_n / \sigma_n$.
 #
 # The factors are not unique. Subtracting a row's mean is itself a mixing of channels, so the same
-# $\Content{A}$ works with $\Style{T} = (I_C - \mathbf{1}\mathbf{1}^\top / C) \operatorname{diag}(\gamma)$
-# and $B = \mathbf{1}_N \beta^\top$.
+# $\Content{A}$ works with
+# $\Style{T} = (I_C - \mathbf{1}\mathbf{1}^\top / C) \operatorname{diag}(\gamma)$ and
+# $B = \mathbf{1}_N \beta^\top$.
 # :::
 
 # %% tags=["solution"]
@@ -690,16 +695,17 @@ assert torch.allclose(A @ X @ T + B, Y, atol=1e-4)
 assert torch.allclose(A @ X @ (torch.eye(6) - 1 / 6) @ T + bias, Y, atol=1e-4)
 
 # %% [markdown]
-# **3. Weights without a size.** A convolution with weights $w$ feeds a batch norm, so the loss obeys
-# $\mathcal{L}(aw) = \mathcal{L}(w)$ for $a > 0$. Show that the gradient is perpendicular to $w$. What
-# does plain gradient descent then do to $\lVert w \rVert$, and to the speed of learning?
+# **3. Weights without a size.** A convolution with weights $w$ feeds a batch norm, so the loss
+# obeys $\mathcal{L}(aw) = \mathcal{L}(w)$ for $a > 0$. Show that the gradient is perpendicular to
+# $w$. What does plain gradient descent then do to $\lVert w \rVert$, and to the speed of learning?
 #
 # :::{dropdown} Solution
-# Differentiate with respect to $a$ at $a = 1$: $w \cdot \nabla\mathcal{L}(w) = 0$. By Pythagoras, every
-# step makes $w$ longer. Differentiate with respect to $w$ instead:
-# $\nabla\mathcal{L}(aw) = \nabla\mathcal{L}(w)/a$. A longer $w$ takes a shorter step and needs a longer
-# one to turn by the same angle, so the effective learning rate falls as $1/\lVert w \rVert^2$. Here
-# weight decay does not simplify the function. It keeps the learning rate up.
+# Differentiate with respect to $a$ at $a = 1$: $w \cdot \nabla\mathcal{L}(w) = 0$. By Pythagoras,
+# every step makes $w$ longer. Differentiate with respect to $w$ instead:
+# $\nabla\mathcal{L}(aw) = \nabla\mathcal{L}(w)/a$. A longer $w$ takes a shorter step and needs a
+# longer one to turn by the same angle, so the effective learning rate falls as
+# $1/\lVert w \rVert^2$. Here weight decay does not simplify the function. It keeps the learning
+# rate up.
 # :::
 
 # %% tags=["solution"]
@@ -715,10 +721,11 @@ assert (w * slope(w)).sum().abs() < 1e-10 and torch.allclose(slope(3 * w), slope
 # this picture only. It may overwrite one of the $N$ positions. What should it write?
 #
 # :::{dropdown} Solution
-# A spike. If the channel had mean 0 and variance 1, then one entry of height $h$ raises the variance
-# to about $1 + h^2/N$. With $h = \sqrt{99 N}$ that is 100, and everything else is divided by ten. One
-# position controls the size of all the others. [Lesson 9](09-stylegan2.py) meets a picture generator,
-# StyleGAN, that seems to have learned this trick, and that leaves a blob where it hides the spike.
+# A spike. If the channel had mean 0 and variance 1, then one entry of height $h$ raises the
+# variance to about $1 + h^2/N$. With $h = \sqrt{99 N}$ that is 100, and everything else is divided
+# by ten. One position controls the size of all the others. [Lesson 9](09-stylegan2.py) meets a
+# picture generator, StyleGAN, that seems to have learned this trick, and that leaves a blob where
+# it hides the spike.
 # :::
 
 # %% tags=["solution"]
@@ -727,3 +734,8 @@ x[..., 0, 0] = (99 * 64 * 64) ** 0.5
 rest = ops.instance_norm(x).flatten()[1:].std()
 print(f"The other positions come out with deviation {rest:.3f}.")
 assert abs(rest - 0.1) < 0.005
+
+# %% [markdown]
+# ## Practice
+#
+# [Assignment 1](assignments.md) covers this lesson and lesson 4.

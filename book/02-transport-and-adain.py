@@ -40,8 +40,9 @@ show.figure(
 # %% [markdown]
 # [Lesson 1](01-normalization.py) removed each channel's mean and variance. Here we put another
 # picture's in their place. The operation is **adaptive instance normalization**, or AdaIN, and it
-# returns in the generators of Parts II and III. We will derive it from a question about moving mass, find
-# exactly when it is the right answer, and measure how far real features are from that case.
+# returns in the generators of Parts II and III. We will derive it from a question about moving
+# mass, find exactly when it is the right answer, and measure how far real features are from that
+# case.
 #
 # ## A picture is a cloud of points
 #
@@ -78,8 +79,8 @@ show.figure(
 )
 
 # %% [markdown]
-# Many maps turn one cloud into the other. One of them deals the painting's pixels out at random: the
-# colours are then perfect and the horses are gone. To keep the content, we ask for the map
+# Many maps turn one cloud into the other. One of them deals the painting's pixels out at random:
+# the colours are then perfect and the horses are gone. To keep the content, we ask for the map
 # $\mathcal{T}$ that moves the points least:
 #
 # $$
@@ -89,13 +90,13 @@ show.figure(
 # \end{aligned}
 # $$ (ot-monge)
 #
-# Here $x$ is a random row of the content, with distribution $p_X$, and $\mathbb{E}$ averages over it.
-# The *push-forward* $\mathcal{T}_\# p_X$ is the distribution of $\mathcal{T}(x)$, so the constraint
-# says that a moved row is distributed like a row of the style.
+# Here $x$ is a random row of the content, with distribution $p_X$, and $\mathbb{E}$ averages over
+# it. The *push-forward* $\mathcal{T}_\# p_X$ is the distribution of $\mathcal{T}(x)$, so the
+# constraint says that a moved row is distributed like a row of the style.
 #
-# This is Monge's problem of **optimal transport**
-# {cite:p}`peyre2019transport`. We call the mean squared displacement the **cost** of a map. The
-# least cost is $W_2^2$, the square of the Wasserstein-2 distance between the two distributions.
+# This is Monge's problem of **optimal transport** {cite:p}`peyre2019transport`. We call the mean
+# squared displacement the **cost** of a map. The least cost is $W_2^2$, the square of the
+# Wasserstein-2 distance between the two distributions.
 
 
 # %%
@@ -105,13 +106,13 @@ def cost(x, y):
 
 
 # %% [markdown]
-# For two clouds of $N$ points there are $N!$ pairings. Exact solvers need about $N^3$ steps, and our
-# small photograph has $N = 200{,}704$. We need a shortcut, and one dimension offers it.
+# For two clouds of $N$ points there are $N!$ pairings. Exact solvers need about $N^3$ steps, and
+# our small photograph has $N = 200{,}704$. We need a shortcut, and one dimension offers it.
 #
 # ## One channel: sort
 #
-# Take two content values $x_1 < x_2$ and two style values $s_1 < s_2$. We can pair them in order, or
-# let their paths cross. Expand the squares in both costs, and all but the products cancel:
+# Take two content values $x_1 < x_2$ and two style values $s_1 < s_2$. We can pair them in order,
+# or let their paths cross. Expand the squares in both costs, and all but the products cancel:
 #
 # $$
 # \begin{aligned}
@@ -148,9 +149,10 @@ show.figure(
 )
 
 # %% [markdown]
-# The same rule serves clouds of unequal size, and continuous distributions. Let $F_X(x)$ be the
-# fraction of the content's values that are at most $x$: the rank of $x$, on a scale from 0 to 1. Send
-# $x$ to the style's value of the same rank. This is the **quantile map**:
+# The same rule serves clouds of unequal size, and continuous distributions. The *cumulative
+# distribution* $F_X(x)$ is the fraction of the content's values that are at most $x$: the rank of
+# $x$, on a scale from 0 to 1. Send $x$ to the style's value of the same rank. This is the
+# **quantile map**:
 #
 # $$
 # \mathcal{T}(x) = \Style{F_S^{-1}}\bigl(\Content{F_X}(x)\bigr) .
@@ -202,7 +204,8 @@ assert (matched.sort().values - rows(painting)[:, 1].sort().values).abs().mean()
 # ## Two Gaussians: a straight line
 #
 # Now suppose that both channels are Gaussian, with means $\mu_X, \mu_S$ and standard deviations
-# $\sigma_X, \sigma_S$. With $\Phi$ the cumulative distribution of the standard Gaussian,
+# $\sigma_X, \sigma_S$. Write $\Phi$ for the cumulative distribution of the standard Gaussian,
+# which has mean 0 and variance 1. Then
 #
 # $$
 # \begin{aligned}
@@ -276,8 +279,8 @@ show.figure(
 # ### By hand
 #
 # The content $(1, 3)$ has mean 2 and deviation 1. The style $(2, 6)$ has mean 4 and deviation 2. So
-# $\mathcal{T}(x) = 2(x - 2) + 4$, which gives $(2, 6)$. It equals the style only because a mean and a
-# deviation are enough to fix two values. Longer channels share just those statistics.
+# $\mathcal{T}(x) = 2(x - 2) + 4$, which gives $(2, 6)$. It equals the style only because a mean and
+# a deviation are enough to fix two values. Longer channels share just those statistics.
 #
 # That example is a poor test of an implementation. Divide the variances by $N - 1$ by mistake, and
 # both deviations grow by the same factor, which cancels. Unequal lengths expose the slip. For the
@@ -311,7 +314,8 @@ assert wrong.std(correction=0) > 1.2 * s.std(correction=0)
 # $$ (ot-adain-cost)
 #
 # This holds for any distribution, Gaussian or not. It will come back in
-# [lesson 5](05-style-transfer.py) as a *style loss*: the price of the transport that is still to do.
+# [lesson 5](05-style-transfer.py) as a *style loss*: the price of the transport that is still to
+# do.
 #
 # Each point travels on a straight line, so we may stop it a fraction $\alpha$ of the way, at
 # $(1 - \alpha)\, x + \alpha\, \mathcal{T}(x)$. The means and deviations then move linearly too.
@@ -387,21 +391,24 @@ for alpha in (0.4, 1.0):
 # The proof asks two questions: is the route the cheapest, and where does it end?
 #
 # **The route.** Shifting a cloud adds the same amount to the cost of every pairing, so centre both.
-# In $\lVert y - x \rVert^2 = \lVert x \rVert^2 + \lVert y \rVert^2 - 2 x y^\top$, only the last term
-# depends on who is paired with whom, and we want it large. For any symmetric, positive-definite $T$,
-# let $T^{1/2}$ be the matrix of that kind whose square is $T$. Then
-# expanding $\lVert x T^{1/2} - y T^{-1/2} \rVert^2 \ge 0$ gives
+# In $\lVert y - x \rVert^2 = \lVert x \rVert^2 + \lVert y \rVert^2 - 2 x y^\top$, only the last
+# term depends on who is paired with whom, and we want it large.
+#
+# Take any symmetric, positive-definite $T$, and pair the content with the cloud $XT$ in any way you
+# like. Let $T^{1/2}$ be the matrix of the same kind whose square is $T$. Expanding
+# $\lVert x T^{1/2} - y T^{-1/2} \rVert^2 \ge 0$ gives
 #
 # $$
 # 2\, x y^\top \le x T x^\top + y T^{-1} y^\top ,
 # $$ (ot-certificate)
 #
-# with equality only when $y = xT$. The average of the right side is the same for every pairing. The
-# pairing $y = xT$ reaches that ceiling, so none is better. AdaIN's $T$ is diagonal and positive.
-# Hence *AdaIN is always the cheapest way to the place where it ends*.
+# with equality only when $y = xT$. Each term on the right involves one cloud alone, so its average
+# is the same for every pairing. The pairing $y = xT$ reaches that ceiling, so none is better.
+# AdaIN's $T$ is diagonal and positive. Hence *AdaIN is always the cheapest way to the place where
+# it ends*.
 #
-# **The end.** By {eq}`ot-covariance`, $\Sigma_X = D_X R_X D_X$.
-# AdaIN's matrix is $T = D_X^{-1} D_S$, so its output has
+# **The end.** By {eq}`ot-covariance`, $\Sigma_X = D_X R_X D_X$. AdaIN's matrix is
+# $T = D_X^{-1} D_S$, so its output has
 #
 # $$
 # \Sigma_Y = T^\top \Sigma_X T = \Style{D_S}\, \Content{R_X}\, \Style{D_S} .
@@ -411,9 +418,9 @@ for alpha in (0.4, 1.0):
 # by its mean and covariance, so the output is the style exactly when $R_X$ and $R_S$
 # are equal. That completes the proof.
 #
-# Independent channels are the special case $R_X = R_S = I$. In the experiment below the content's two
-# channels have correlation 0.5, and you choose the style's. An exact solver, which knows nothing of
-# Gaussians, finds the cheapest pairing of 500 points with 500 points.
+# Independent channels are the special case $R_X = R_S = I$. In the experiment below the content's
+# two channels have correlation 0.5, and you choose the style's. An exact solver, which knows
+# nothing of Gaussians, finds the cheapest pairing of 500 points with 500 points.
 
 
 # %%
@@ -491,20 +498,21 @@ assert math.isclose(rows(moved).T.corrcoef()[0, 1], 0.5, abs_tol=1e-4)
 # ## How Gaussian are real features?
 #
 # On pixels, AdaIN can only tint. To move brushwork, it is applied inside VGG-16, a convolutional
-# network trained to classify photographs {cite:p}`simonyan2015vgg`, whose channels respond to edges,
-# textures and parts.
+# network trained to classify photographs {cite:p}`simonyan2015vgg`, whose channels respond to
+# edges, textures and parts.
 #
-# VGG *encodes* both pictures, AdaIN moves the content's features, and a second network, the *decoder*,
-# turns them back into a picture. Only the decoder is trained, to keep the moved features and the
-# style's statistics, so a new style needs no training. [Lesson 5](05-style-transfer.py) builds it.
+# VGG *encodes* both pictures, AdaIN moves the content's features, and a second network, the
+# *decoder*, turns them back into a picture. Only the decoder is trained, to keep the moved features
+# and the style's statistics, so a new style needs no training. [Lesson 5](05-style-transfer.py)
+# builds it.
 #
-# So it is on VGG's features that we should test the theorem's assumptions. We encode the book's seven
-# photographs and six paintings, and keep the first ReLU at each of four resolutions: from `relu1_1`,
-# with 64 channels at full size, to `relu4_1`, with 512 at an eighth of the side.
+# So it is on VGG's features that we should test the theorem's assumptions. We encode the book's
+# seven photographs and six paintings, and keep the first ReLU at each of four resolutions: from
+# `relu1_1`, with 64 channels at full size, to `relu4_1`, with 512 at an eighth of the side.
 #
-# This lesson gives us the ruler. Standardise a channel, sort it, and compare it with the quantiles
-# of a standard Gaussian. By {eq}`ot-quantile`, the root mean squared difference is its distance $W_2$
-# from a Gaussian, in units of its own deviation.
+# Transport itself gives us the ruler. Standardise a channel, sort it, and compare it with the
+# quantiles of a standard Gaussian. By {eq}`ot-quantile`, the root mean squared difference is its
+# distance $W_2$ from a Gaussian, in units of its own deviation.
 
 # %%
 vgg = load_vgg("relu4_1")
@@ -553,14 +561,14 @@ show.slider(
 )
 
 # %% [markdown]
-# Nothing like a bell. But AdaIN needs only that the content's and the style's histograms have the same
-# shape, and here both are a spike and a tail. So we measure two more things, for all 42 pairs of a
-# photograph and a painting.
+# Nothing like a bell. But AdaIN needs only that the content's and the style's histograms have the
+# same shape, and here both are a spike and a tail. So we measure two more things, for all 42 pairs
+# of a photograph and a painting.
 #
 # - How much of the mismatch between their histograms does AdaIN remove? The mismatch is $W_2^2$,
 #   summed over channels. The quantile map would remove it all, ties aside.
-# - How different are their correlations? We divide $\lVert R_X - R_S \rVert_F$ by the same norm of the
-#   off-diagonal part of $R_S$. (This Frobenius norm is the root of the sum of squared entries.)
+# - How different are their correlations? We divide $\lVert R_X - R_S \rVert_F$ by the same norm of
+#   the off-diagonal part of $R_S$. (This Frobenius norm is the root of the sum of squared entries.)
 #   The theorem wants 0, and ignoring correlation altogether scores 1.
 
 
@@ -619,22 +627,23 @@ assert last["distance"] > first["distance"] + 0.15 and last["zeros"] > 0.7
 assert last["gap"] > 1
 
 # %% [markdown]
-# The features are far from Gaussian, and further with depth: at `relu4_1`, where style transfer works,
-# about four values in five are zero. Even so, two numbers per channel remove about three quarters
-# of the mismatch between histograms. Sorting, with the ties broken, removes the rest, and has been used
-# in AdaIN's place {cite:p}`zhang2022efdm`.
+# The features are far from Gaussian, and further with depth: at `relu4_1`, where style transfer
+# works, about four values in five are zero. Even so, two numbers per channel remove about three
+# quarters of the mismatch between histograms. Sorting, with the ties broken, removes the rest, and
+# has been used in AdaIN's place {cite:p}`zhang2022efdm`.
 #
-# The last row is the serious one. At `relu4_1`, the photograph's correlations are no better a guess at
-# the painting's than no correlations at all. (Part of that gap is chance, as this layer has only 576
-# positions. But `relu1_1` has 36,864, and is far from 0 too.)
+# The last row is the serious one. At `relu4_1`, the photograph's correlations are no better a guess
+# at the painting's than no correlations at all. (Part of that gap is chance, as this layer has only
+# 576 positions. But `relu1_1` has 36,864, and is far from 0 too.)
 #
-# "AdaIN is optimal transport" is a theorem about a model of the features, and the features do not obey it.
+# "AdaIN is optimal transport" is a theorem about a model of the features, and the features do not
+# obey it.
 #
 # ## Where AdaIN fails
 #
-# **It cannot change which channels go together.** *The Night Café* has red walls and a green table. In the
-# photograph below, red and green rise and fall together, and by {eq}`ot-adain-covariance` they still do
-# afterwards. Matching each histogram exactly does not help.
+# **It cannot change which channels go together.** *The Night Café* has red walls and a green table.
+# In the photograph below, red and green rise and fall together, and by {eq}`ot-adain-covariance`
+# they still do afterwards. Matching each histogram exactly does not help.
 
 # %% tags=["plot"]
 chateau, cafe = load("chateau", 352), load("night-cafe", 352)
@@ -661,23 +670,24 @@ assert cost(ops.adain(sky, painting), restyled[:, :, :100]) > 0.3
 
 # %% [markdown]
 # **It leaves the set of possible features.** A straight line respects no bounds. Pixels can leave
-# $[-1, 1]$, and at `relu4_1` a third or so of the outputs are negative, which no ReLU produces. The decoder
-# has to be trained on such inputs, and there may be no picture with exactly those features.
+# $[-1, 1]$, and at `relu4_1` a third or so of the outputs are negative, which no ReLU produces. The
+# decoder has to be trained on such inputs, and there may be no picture with exactly those features.
 #
-# **Its statistics are global**, like those of the instance norm inside it. Crop the photograph to its
-# sky, and the same pixels get quite different colours.
+# **Its statistics are global**, like those of the instance norm inside it. Crop the photograph to
+# its sky, and the same pixels get quite different colours.
 #
 # The first failure is the subject of [lesson 3](03-wct.py).
 #
 # ## Exercises
 #
-# **1. Twice over.** Apply AdaIN with the style $S_1$, and then with $S_2$. What is left of $S_1$? Can
-# you get the content back?
+# **1. Twice over.** Apply AdaIN with the style $S_1$, and then with $S_2$. What is left of $S_1$?
+# Can you get the content back?
 #
 # :::{dropdown} Solution
 # Nothing is left. The second step begins by standardising each channel, which undoes any shift and
-# any positive stretch, so the result is that of $S_2$ alone. Choosing $S_2 = X$ returns the content.
-# AdaIN loses nothing except the $2C$ numbers that it replaces, provided that no channel of $S_1$ is flat.
+# any positive stretch, so the result is that of $S_2$ alone. Choosing $S_2 = X$ returns the
+# content. AdaIN loses nothing except the $2C$ numbers that it replaces, provided that no channel of
+# $S_1$ is flat.
 # :::
 
 # %% tags=["solution"]
@@ -685,14 +695,14 @@ assert torch.allclose(ops.adain(restyled, cafe), ops.adain(photo, cafe), atol=1e
 assert torch.allclose(ops.adain(restyled, photo), photo, atol=1e-3)
 
 # %% [markdown]
-# **2. The other line.** The map $\mu_S - \sigma_S (x - \mu_X) / \sigma_X$ also turns one Gaussian into
-# the other. How much more does it cost, and what does it do to a picture?
+# **2. The other line.** The map $\mu_S - \sigma_S (x - \mu_X) / \sigma_X$ also turns one Gaussian
+# into the other. How much more does it cost, and what does it do to a picture?
 #
 # :::{dropdown} Solution
 # The displacement is now $(\mu_S - \mu_X) - (\sigma_S + \sigma_X) z$. So the cost has
-# $(\sigma_S + \sigma_X)^2$ in place of $(\sigma_S - \sigma_X)^2$, which is $4 \sigma_X \sigma_S$ more in
-# each channel. Every pair of paths crosses, and the picture becomes a negative with the right
-# statistics. Only the cost tells the two maps apart.
+# $(\sigma_S + \sigma_X)^2$ in place of $(\sigma_S - \sigma_X)^2$, which is $4 \sigma_X \sigma_S$
+# more in each channel. Every pair of paths crosses, and the picture becomes a negative with the
+# right statistics. Only the cost tells the two maps apart.
 # :::
 
 # %% tags=["solution"]
@@ -706,21 +716,23 @@ show.figure(
 )
 
 # %% [markdown]
-# **3. Beyond Gaussians.** Find the optimal map from an exponential distribution with mean $a$ to one
-# with mean $b$. Is it AdaIN? What about the map from the uniform distribution on $[0, 1]$ to the second?
+# **3. Beyond Gaussians.** Find the optimal map from an exponential distribution with mean $a$ to
+# one with mean $b$. Is it AdaIN? What about the map from the uniform distribution on $[0, 1]$ to
+# the second?
 #
 # :::{dropdown} Solution
 # With $F_X(x) = 1 - e^{-x/a}$ and $F_S^{-1}(u) = -b \log(1 - u)$, the quantile map is $bx/a$. An
-# exponential's deviation equals its mean, so AdaIN gives $b (x - a)/a + b$, which is the same. For the
-# uniform distribution $F_X(x) = x$, and the map is the curve $-b \log(1 - x)$. The shapes differ, so no
-# straight line will do.
+# exponential's deviation equals its mean, so AdaIN gives $b (x - a)/a + b$, which is the same. For
+# the uniform distribution $F_X(x) = x$, and the map is the curve $-b \log(1 - x)$. The shapes
+# differ, so no straight line will do.
 # :::
 #
-# **4. A floor under every map.** Show that no pairing of the content with the style, Gaussian or not,
-# costs less than {eq}`ot-adain-cost`.
+# **4. A floor under every map.** Show that no pairing of the content with the style, Gaussian or
+# not, costs less than {eq}`ot-adain-cost`.
 #
 # :::{dropdown} Solution
-# Let $\rho$ be the correlation between a content value $x$ and its partner $y$, in one channel. Then
+# Let $\rho$ be the correlation between a content value $x$ and its partner $y$, in one channel.
+# Then
 #
 # $$
 # \begin{aligned}
@@ -729,12 +741,13 @@ show.figure(
 # \end{aligned}
 # $$
 #
-# The last term cannot be negative, because $\rho \le 1$. Sum over the channels. This is why the curve
-# of least cost never dips below AdaIN's line.
+# The last term cannot be negative, because $\rho \le 1$. Sum over the channels. This is why the
+# curve of least cost never dips below AdaIN's line.
 # :::
 #
-# **5. Two styles.** Average the outputs of AdaIN for two styles. Show that this is AdaIN for a single
-# style, and find its deviations. Is it the same as using the two paintings side by side as one style?
+# **5. Two styles.** Average the outputs of AdaIN for two styles. Show that this is AdaIN for a
+# single style, and find its deviations. Is it the same as using the two paintings side by side as
+# one style?
 #
 # :::{dropdown} Solution
 # Equation {eq}`ot-adain` is linear in $\mu_S$ and $\sigma_S$, so the average has the mean
@@ -750,3 +763,8 @@ between = mean_and_deviation((ops.adain(photo, one) + ops.adain(photo, two)) / 2
 spanning = mean_and_deviation(ops.adain(photo, torch.cat([one, two], dim=3)))
 assert torch.allclose(between, (mean_and_deviation(one) + mean_and_deviation(two)) / 2, atol=1e-3)
 assert (spanning[3:] > between[3:]).all()
+
+# %% [markdown]
+# ## Practice
+#
+# [Assignment 2](assignments.md) covers transport and style, from this lesson and lessons 3 and 5.

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 3 · The WCT counterexample
 #
-# Both results below have the painting's mean and variance in red, in green and in blue. Yet only one
-# has its violet and its yellow. What does the second know that the first does not?
+# Both results below have the painting's mean and variance in red, in green and in blue. Yet only
+# one has its violet and its yellow. What does the second know that the first does not?
 
 # %% tags=["plot"]
 import math
@@ -43,14 +43,15 @@ show.figure(
 )
 
 # %% [markdown]
-# In [lesson 2](02-transport-and-adain.py), AdaIN left the content's correlations as they were. Here we
-# replace the whole covariance. There turn out to be infinitely many ways to do it, and the
+# In [lesson 2](02-transport-and-adain.py), AdaIN left the content's correlations as they were. Here
+# we replace the whole covariance. There turn out to be infinitely many ways to do it, and the
 # best-known one is not the cheapest.
 #
 # ## Four points that AdaIN cannot move
 #
-# As before, $\Content{X}$ and $\Style{S}$ have a row for each position and a column for each channel,
-# $\bar X$ is $X$ less its means, and the covariance is $\Sigma_X = \bar X^\top \bar X / N$.
+# As before, $\Content{X}$ and $\Style{S}$ have a row for each position and a column for each
+# channel, $\bar X$ is $X$ less its means, and the covariance is
+# $\Sigma_X = \bar X^\top \bar X / N$.
 #
 # Take two channels and four positions. With $a = \sqrt{2}$ and $b = \sqrt{3/2}$, let
 #
@@ -133,8 +134,8 @@ for result in results:
 # Y = \bar X\, \Style{T} + \mathbf{1}_N \mu_S^\top .
 # $$ (wct-affine)
 #
-# This is $XT + B$ with $B = \mathbf{1}_N (\mu_S^\top - \mu_X^\top T)$. Each channel's offset now depends
-# on the means of all the channels.
+# This is $XT + B$ with $B = \mathbf{1}_N (\mu_S^\top - \mu_X^\top T)$. Each channel's offset now
+# depends on the means of all the channels.
 #
 # The mean is right whatever $T$ is. The centred output is $\bar X T$, so the covariance is right if
 #
@@ -144,17 +145,17 @@ for result in results:
 #
 # With one channel we divided by $\sigma_X$ and multiplied by $\sigma_S$, the square roots of the
 # variances. A covariance has a square root too. Write it as $\Sigma = U \Lambda U^\top$, where the
-# columns of $U$ are the axes of its ellipse and the diagonal $\Lambda$ holds the variances along them.
-# Then any power is
+# columns of $U$ are the axes of its ellipse and the diagonal $\Lambda$ holds the variances along
+# them. Then any power is
 #
 # $$
 # \Sigma^{p} = U \Lambda^{p}\, U^\top .
 # $$ (wct-power)
 #
-# Assume for now that no eigenvalue is zero. Multiplying by $\Sigma_X^{-1/2}$ **whitens** the content: its
-# covariance becomes $\Sigma_X^{-1/2} \Sigma_X \Sigma_X^{-1/2} = I$. Multiplying that by $\Sigma_S^{1/2}$
-# **colours** it: the covariance becomes $\Sigma_S^{1/2} I\, \Sigma_S^{1/2} = \Sigma_S$. Together they
-# are the WCT of {cite:t}`li2017wct`:
+# Assume for now that no eigenvalue is zero. Multiplying by $\Sigma_X^{-1/2}$ **whitens** the
+# content: its covariance becomes $\Sigma_X^{-1/2} \Sigma_X \Sigma_X^{-1/2} = I$. Multiplying that
+# by $\Sigma_S^{1/2}$ **colours** it: the covariance becomes
+# $\Sigma_S^{1/2} I\, \Sigma_S^{1/2} = \Sigma_S$. Together they are the WCT of {cite:t}`li2017wct`:
 #
 # $$
 # \Style{T_{\text{WCT}}} = \Sigma_X^{-1/2}\, \Sigma_S^{1/2} .
@@ -214,9 +215,10 @@ show.figure(
 # %% [markdown]
 # If both covariances are diagonal, {eq}`wct-matrix` is AdaIN. In general it matches more.
 #
-# The **Gram matrix** $X^\top X / N$ is the covariance without the centring, and equals
-# $\Sigma_X + \mu_X \mu_X^\top$, so WCT reproduces all of the style's, where AdaIN is sure only of
-# its diagonal. [Lesson 5](05-style-transfer.py) meets that matrix as the original definition of style.
+# The **Gram matrix** $\Gamma = X^\top X / N$ is the covariance without the centring, and equals
+# $\Sigma_X + \mu_X \mu_X^\top$. So WCT reproduces the style's whole Gram matrix, where AdaIN is
+# sure only of its diagonal. [Lesson 5](05-style-transfer.py) meets that matrix as the original
+# definition of style.
 #
 # ```{literalinclude} ../course_lib/ops/moments.py
 # :pyobject: gram_matrix
@@ -232,16 +234,17 @@ assert misses.diagonal().max() < 1e-3 and misses.max() > 0.05
 # %% [markdown]
 # ## A hidden choice
 #
-# A white cloud is still white after a rotation or a reflection. So we can slip any orthogonal matrix
-# $Q$ between the two steps:
+# A white cloud is still white after a rotation or a reflection. So we can slip any orthogonal
+# matrix $Q$ between the two steps:
 #
 # $$
 # T = \Sigma_X^{-1/2}\, Q\, \Sigma_S^{1/2}, \qquad Q^\top Q = I .
 # $$ (wct-family)
 #
 # Every such $T$ solves {eq}`wct-constraint`, and there are no other solutions: given one, set
-# $Q = \Sigma_X^{1/2} T \Sigma_S^{-1/2}$ and check that $Q^\top Q = I$. WCT takes $Q = I$. Does the choice
-# matter? Here $Q$ turns the whitened colours about the axis on which all three channels are equal.
+# $Q = \Sigma_X^{1/2} T \Sigma_S^{-1/2}$ and check that $Q^\top Q = I$. WCT takes $Q = I$. Does the
+# choice matter? Here $Q$ turns the whitened colours about the axis on which all three channels are
+# equal.
 
 
 # %% tags=["plot"]
@@ -280,13 +283,15 @@ for version in versions.values():
 assert cost(versions[0], versions[180]) > 0.5
 
 # %% [markdown]
-# The statistics say which colours to use, but not who gets which. Lesson 2 has a rule for that: move
-# the points as little as possible.
+# The statistics say which colours to use, but not who gets which. Lesson 2 has a rule for that:
+# move the points as little as possible.
 #
 # ## The cheapest rotation
 #
 # Let $x$ be a centred row of the content and $y = xT$ its image. The cost of the whole map is
-# $\lVert \mu_S - \mu_X \rVert^2$ for the shift, plus three traces (sums of a diagonal):
+# $\lVert \mu_S - \mu_X \rVert^2$ for the shift, plus the mean of
+# $\lVert x \rVert^2 + \lVert y \rVert^2 - 2 x y^\top$. Each of those three means is a *trace*, the
+# sum of a matrix's diagonal:
 #
 # $$
 # \begin{aligned}
@@ -304,9 +309,10 @@ assert cost(versions[0], versions[180]) > 0.5
 # \end{aligned}
 # $$
 #
-# Take the singular value decomposition $K = V D W^\top$. Then the trace
-# $\operatorname{tr}(D\, V^\top Q W)$ is a sum of the singular values, each multiplied by an entry of an
-# orthogonal matrix. No such entry exceeds 1. So the best that we can do is $V^\top Q W = I$:
+# Take the singular value decomposition $K = V D W^\top$. The trace becomes
+# $\operatorname{tr}(D\, V^\top Q W)$, which is a sum of the singular values, each multiplied by an
+# entry of an orthogonal matrix. No such entry exceeds 1. So the best that we can do is
+# $V^\top Q W = I$:
 #
 # $$
 # Q^* = V W^\top = (K K^\top)^{-1/2} K .
@@ -316,8 +322,9 @@ assert cost(versions[0], versions[180]) > 0.5
 # :pyobject: gaussian_transport_matrix
 # ```
 #
-# To multiply this out, write $P = (K K^\top)^{1/2}$. Then $K \Sigma_S^{1/2} = P^2\, \Sigma_X^{-1/2}$, and
-# {eq}`wct-family` becomes the formula that is usually quoted {cite:p}`olkin1982distance`:
+# To multiply this out, write $P = (K K^\top)^{1/2}$. Then
+# $K \Sigma_S^{1/2} = P^2\, \Sigma_X^{-1/2}$, and {eq}`wct-family` becomes the formula that is
+# usually quoted {cite:p}`olkin1982distance`:
 #
 # $$
 # \begin{aligned}
@@ -326,10 +333,11 @@ assert cost(versions[0], versions[180]) > 0.5
 # \end{aligned}
 # $$ (wct-optimal)
 #
-# We searched only among linear maps. But $T^*$ is symmetric and positive definite, and lesson 2 showed
-# that such a matrix is the cheapest of *all* ways to the place where it ends. Between Gaussians, then,
-# it is **the optimal map**. It has been used on colours {cite:p}`pitie2007linear` and on VGG features
-# {cite:p}`lu2019closedform`. Its cost follows from $\operatorname{tr}(\Sigma_X T^*) = \operatorname{tr} P$:
+# We searched only among linear maps. But $T^*$ is symmetric and positive definite, and lesson 2
+# showed that such a matrix is the cheapest of *all* ways to the place where it ends. Between
+# Gaussians, then, it is **the optimal map**. It has been used on colours {cite:p}`pitie2007linear`
+# and on VGG features {cite:p}`lu2019closedform`. Its cost follows from
+# $\operatorname{tr}(\Sigma_X T^*) = \operatorname{tr} P$:
 #
 # $$
 # \begin{aligned}
@@ -342,9 +350,9 @@ assert cost(versions[0], versions[180]) > 0.5
 # :pyobject: gaussian_transport_cost
 # ```
 #
-# When is WCT optimal? We need $Q^* = I$, which says that $K$ is symmetric, so that the two roots commute.
-# Hence *WCT is the optimal map exactly when $\Sigma_X \Sigma_S = \Sigma_S \Sigma_X$*: when the two ellipses
-# share their axes. The two clouds of the diagram do not.
+# When is WCT optimal? We need $Q^* = I$, which says that $K$ is symmetric, so that the two roots
+# commute. Hence *WCT is the optimal map exactly when $\Sigma_X \Sigma_S = \Sigma_S \Sigma_X$*: when
+# the two ellipses share their axes. The two clouds of the diagram do not.
 
 # %% tags=["plot"]
 v, _, w_transposed = torch.linalg.svd(root_x @ root_s)
@@ -393,8 +401,8 @@ assert math.isclose(least, min(sweep.values()), rel_tol=1e-3) and sweep[0] > 1.0
 # %% [markdown]
 # ### Four better points
 #
-# Our first example had $\Sigma_X = I$, which commutes with everything. So it cannot tell WCT from the
-# optimal map, nor even notice if the two factors of {eq}`wct-matrix` are swapped. This one can:
+# Our first example had $\Sigma_X = I$, which commutes with everything. So it cannot tell WCT from
+# the optimal map, nor even notice if the two factors of {eq}`wct-matrix` are swapped. This one can:
 #
 # $$
 # \Content{\Sigma_X} = \begin{bmatrix} 1 & 0 \\ 0 & 4 \end{bmatrix}, \quad
@@ -437,10 +445,10 @@ assert torch.allclose(covariance(moved["AdaIN"]), 5 * torch.eye(2).double(), ato
 # %% [markdown]
 # ## The three maps compared
 #
-# A fair comparison needs two numbers: how far the map moves the content, and how far from the style it
-# ends. For the second we use the relative error of the covariance,
-# $\lVert \Sigma_Y - \Sigma_S \rVert_F / \lVert \Sigma_S \rVert_F$. We give each cost as a multiple of the
-# least cost {eq}`wct-least-cost`, and we time each map.
+# A fair comparison needs two numbers: how far the map moves the content, and how far from the style
+# it ends. For the second we use the relative error of the covariance,
+# $\lVert \Sigma_Y - \Sigma_S \rVert_F / \lVert \Sigma_S \rVert_F$. We give each cost as a multiple
+# of the least cost {eq}`wct-least-cost`, and we time each map.
 
 
 # %%
@@ -461,8 +469,8 @@ def compare(content, style):
 # %% [markdown]
 # ### On point clouds
 #
-# We draw 30 pairs of Gaussian clouds in each of several dimensions. Each cloud is white noise times a
-# matrix of random numbers, so the two have unrelated axes.
+# We draw 30 pairs of Gaussian clouds in each of several dimensions. Each cloud is white noise times
+# a matrix of random numbers, so the two have unrelated axes.
 
 # %% tags=["plot"]
 COLOURS = {"AdaIN": show.INK, "WCT": show.MAGENTA, "Optimal": show.OLIVE}
@@ -579,19 +587,20 @@ for _, _, by_adain, by_wct, by_optimal in gallery:
     assert cost(by_wct[None], by_optimal[None]) < cost(by_wct[None], by_adain[None]) / 2
 
 # %% [markdown]
-# At `relu4_1`, AdaIN pays about half of the least cost, and its covariance error is nearly as large as
-# the covariance itself. WCT arrives, and pays about a tenth more than it must. On pixels it overpays by
-# only a few percent, which is why its pictures are so like the optimal map's.
+# At `relu4_1`, AdaIN pays about half of the least cost, and its covariance error is nearly as large
+# as the covariance itself. WCT arrives, and pays about a tenth more than it must. On pixels it
+# overpays by only a few percent, which is why its pictures are so like the optimal map's.
 #
-# The price is arithmetic. AdaIN takes on the order of $NC$ operations. The other two take $NC^2$ to form
-# and apply their matrices, and $C^3$ for each eigendecomposition: two for WCT, and three for the optimal
-# map. That is little for one picture, and a burden in every layer of every training step. The generators
-# of Part II scale channels, and leave the mixing to their convolutions.
+# The price is arithmetic. AdaIN takes on the order of $NC$ operations. The other two take $NC^2$ to
+# form and apply their matrices, and $C^3$ for each eigendecomposition: two for WCT, and three for
+# the optimal map. That is little for one picture, and a burden in every layer of every training
+# step. The generators of Part II scale channels, and leave the mixing to their convolutions.
 #
 # ### Decoded
 #
-# Can we see these differences? [Lesson 5](05-style-transfer.py) trains a decoder that turns `relu2_1`,
-# `relu3_1` and `relu4_1` back into a picture. We apply each map to all three layers, and decode.
+# Can we see these differences? [Lesson 5](05-style-transfer.py) trains a decoder that turns
+# `relu2_1`, `relu3_1` and `relu4_1` back into a picture. We apply each map to all three layers, and
+# decode.
 
 # %%
 decoder = course_lib.load("adain", "cpu").decoder.requires_grad_(False)
@@ -654,19 +663,18 @@ for inputs, outputs in painted.values():
 assert (palette_errors[1:] < palette_errors[0]).all()
 
 # %% [markdown]
-# WCT and the optimal map handed the decoder the style's covariance, yet their pictures come back only a
-# little closer to it than AdaIN's. A map can ask for features that no picture has, and this decoder was
-# trained on AdaIN's outputs alone. The optimal map's saving does survive: it matches the style about as well
-# as WCT, and stays slightly nearer to the photograph.
+# WCT and the optimal map handed the decoder the style's covariance, yet their pictures come back
+# only a little closer to it than AdaIN's. A map can ask for features that no picture has, and this
+# decoder was trained on AdaIN's outputs alone. The optimal map's saving does survive: it matches
+# the style about as well as WCT, and stays slightly nearer to the photograph.
 #
 # ## Where whitening fails
 #
 # ### It magnifies whatever is faint
 #
-# Whitening gives every direction the same variance, whether it held a signal or not. The château below
-# is nearly grey. Along the thinnest axis of its colours, the variance is about a thousandth of that
-# along the longest, so whitening stretches it, noise and all,
-# about thirty times as much.
+# Whitening gives every direction the same variance, whether it held a signal or not. The château
+# below is nearly grey. Along the thinnest axis of its colours, the variance is about a thousandth
+# of that along the longest, so whitening stretches it, noise and all, about thirty times as much.
 #
 # The library treats an eigenvalue as zero if it is at most `eps` times the largest, and drops that
 # direction, in the content and in the style. The default, $10^{-8}$, drops little more than
@@ -711,9 +719,10 @@ for eps, rank in [(1e-4, 3), (0.005, 2), (0.05, 1)]:
 #
 # ### It cannot add a dimension
 #
-# A linear map cannot make a flat cloud thick. A grey photograph lies on a line, and stays on one. More
-# quietly, $N$ centred points span at most $N - 1$ dimensions. At `relu4_1` there are 512 channels and one
-# position for every $8 \times 8$ pixels, so a picture under about 180 pixels a side cannot fill them.
+# A linear map cannot make a flat cloud thick. A grey photograph lies on a line, and stays on one.
+# More quietly, $N$ centred points span at most $N - 1$ dimensions. At `relu4_1` there are 512
+# channels and one position for every $8 \times 8$ pixels, so a picture under about 180 pixels a
+# side cannot fill them.
 
 # %% tags=["plot"]
 style = vgg(load("cafe-terrace", 256), ["relu4_1"])[0]
@@ -745,8 +754,7 @@ assert ranks[64][2] > ranks[128][2] > 0.1 and ranks[256][2] < 0.01
 # cloud that is already white.
 #
 # Yet $\Sigma^p$ itself is smooth there, once the cut-off has dealt with the zeros. So differentiate
-# it as a whole. In the basis $U$, a small change of
-# $\Sigma$ has its entry $(i, j)$ multiplied by
+# it as a whole. In the basis $U$, a small change of $\Sigma$ has its entry $(i, j)$ multiplied by
 #
 # $$
 # \frac{\lambda_i^p - \lambda_j^p}{\lambda_i - \lambda_j} ,
@@ -812,15 +820,15 @@ for method in METHODS.values():
 #
 # ## Exercises
 #
-# **1. AdaIN can beat WCT.** Both means are zero. The content's channels have deviations $(1, 1)$, the
-# style's have $(2, 3)$, and both have correlation $0.5$. Which maps reach the style's covariance, and
-# which is the cheapest?
+# **1. AdaIN can beat WCT.** Both means are zero. The content's channels have deviations $(1, 1)$,
+# the style's have $(2, 3)$, and both have correlation $0.5$. Which maps reach the style's
+# covariance, and which is the cheapest?
 #
 # :::{dropdown} Solution
 # All three reach it. The correlations agree, so by lesson 2 AdaIN *is* the optimal map,
-# $\operatorname{diag}(2, 3)$, at a cost of $1^2 + 2^2 = 5$. The covariances do not commute, so WCT is
-# another map and must cost more: 5.014. WCT is not a refinement of AdaIN. It can differ even where
-# AdaIN was already perfect.
+# $\operatorname{diag}(2, 3)$, at a cost of $1^2 + 2^2 = 5$. The covariances do not commute, so WCT
+# is another map and must cost more: 5.014. WCT is not a refinement of AdaIN. It can differ even
+# where AdaIN was already perfect.
 # :::
 
 # %% tags=["solution"]
@@ -831,14 +839,14 @@ print(dict(zip(METHODS, [round(price, 6) for price in prices], strict=True)))
 assert torch.allclose(torch.tensor(prices), torch.tensor([5, 5.014328, 5]))
 
 # %% [markdown]
-# **2. A detour.** Restyle the content to $S_1$, and the result to $S_2$. Is that the same as going to
-# $S_2$ directly, for WCT? For the optimal map?
+# **2. A detour.** Restyle the content to $S_1$, and the result to $S_2$. Is that the same as going
+# to $S_2$ directly, for WCT? For the optimal map?
 #
 # :::{dropdown} Solution
-# For WCT it is: the $\Sigma_1^{1/2}$ of the first step meets the $\Sigma_1^{-1/2}$ of the second, and they
-# cancel. For the optimal map it is not, in general. A product of two symmetric matrices is symmetric only
-# if they commute, so the detour leaves a rotation behind. WCT's choice $Q = I$ buys consistency at the
-# price of a longer journey.
+# For WCT it is: the $\Sigma_1^{1/2}$ of the first step meets the $\Sigma_1^{-1/2}$ of the second,
+# and they cancel. For the optimal map it is not, in general. A product of two symmetric matrices is
+# symmetric only if they commute, so the detour leaves a rotation behind. WCT's choice $Q = I$ buys
+# consistency at the price of a longer journey.
 # :::
 
 # %% tags=["solution"]
@@ -850,9 +858,9 @@ for name in ("WCT", "Optimal"):
 assert gaps["WCT"] < 1e-8 and gaps["Optimal"] > 1e-4
 
 # %% [markdown]
-# **3. A ridge does not whiten.** Multiply by $(\Sigma_X + \delta I)^{-1/2}$ in place of $\Sigma_X^{-1/2}$.
-# What variance is left along an axis with eigenvalue $\lambda$? What changes if the picture's contrast
-# is divided by ten?
+# **3. A ridge does not whiten.** Multiply by $(\Sigma_X + \delta I)^{-1/2}$ in place of
+# $\Sigma_X^{-1/2}$. What variance is left along an axis with eigenvalue $\lambda$? What changes if
+# the picture's contrast is divided by ten?
 #
 # :::{dropdown} Solution
 # The variance is $\lambda / (\lambda + \delta)$: nearly 1 for $\lambda \gg \delta$, a half at
@@ -865,13 +873,18 @@ assert gaps["WCT"] < 1e-8 and gaps["Optimal"] > 1e-4
 # dimensions. Show that after whitening, every position is at the same distance from every other.
 #
 # :::{dropdown} Solution
-# Write $\bar X = U D V^\top$, keeping the $N - 1$ singular values that are not zero. The whitened matrix is
-# $Z = \sqrt{N}\, U V^\top$. The columns of $U$ span everything orthogonal to $\mathbf{1}_N$, so
-# $Z Z^\top = N I - \mathbf{1}_N \mathbf{1}_N^\top$. Every squared distance is then $2(N - 1) + 2 = 2N$. Two
-# patches of the same sky end up as far apart as sky and forest.
+# Write $\bar X = U D V^\top$, keeping the $N - 1$ singular values that are not zero. The whitened
+# matrix is $Z = \sqrt{N}\, U V^\top$. The columns of $U$ span everything orthogonal to
+# $\mathbf{1}_N$, so $Z Z^\top = N I - \mathbf{1}_N \mathbf{1}_N^\top$. Every squared distance is
+# then $2(N - 1) + 2 = 2N$. Two patches of the same sky end up as far apart as sky and forest.
 # :::
 
 # %% tags=["solution"]
 distances = torch.pdist(whitened(vgg(load("castle", 64), ["relu4_1"])[0])).square()
 print(f"N = 64, squared distances from {distances.min():.2f} to {distances.max():.2f}")
 assert (distances - 128).abs().max() < 0.01
+
+# %% [markdown]
+# ## Practice
+#
+# [Assignment 2](assignments.md) covers transport and style, from this lesson and lessons 2 and 5.

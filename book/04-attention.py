@@ -99,15 +99,15 @@ for name, region in regions.items():
     assert weights_of(name)[region].mean() > 1.7 / (48 * 72), name
 
 # %% [markdown]
-# The layer is **attention**, and each of those maps is one row of a matrix $\Content{A}$. So far the
-# work has been done by a matrix on the right of the features $X$, which treats every position alike.
-# Attention multiplies from the left, and carries information from one position to another. With
-# it, all the operations of this part become one equation.
+# The layer is **attention**, and each of those maps is one row of a matrix $\Content{A}$. So far
+# the work has been done by a matrix on the right of the features $X$, which treats every position
+# alike. Attention multiplies from the left, and carries information from one position to another.
+# With it, all the operations of this part become one equation.
 #
 # ## Queries, keys and values
 #
-# Recall that $X$ has $N$ rows, one for each position, and $C$ columns. We want each output row to be
-# an average of input rows, weighted by how relevant they are. Three learned matrices give each
+# Recall that $X$ has $N$ rows, one for each position, and $C$ columns. We want each output row to
+# be an average of input rows, weighted by how relevant they are. Three learned matrices give each
 # position three roles {cite:p}`vaswani2017attention`:
 #
 # $$
@@ -120,8 +120,8 @@ for name, region in regions.items():
 #
 # $W_Q$ and $W_K$ are $C \times d$, and $W_V$ has a column for each channel of the output.
 #
-# A **query** $q^i$ and a **key** $k^j$ are rows of $Q$ and $K$, and a score $s_{ij}$ says how well they
-# match. A softmax turns the scores of one query into positive weights that sum to one:
+# A **query** $q^i$ and a **key** $k^j$ are rows of $Q$ and $K$, and a score $s_{ij}$ says how well
+# they match. A softmax turns the scores of one query into positive weights that sum to one:
 #
 # $$
 # \Content{A_{ij}} = \frac{\exp(s_{ij} / \tau)}{\sum_{l} \exp(s_{il} / \tau)} .
@@ -133,8 +133,8 @@ for name, region in regions.items():
 # :pyobject: attention_weights
 # ```
 #
-# Output $i$ is the weighted average of the **values**, $y^i = \sum_j \Content{A_{ij}} v^j$. For all rows
-# at once,
+# Output $i$ is the weighted average of the **values**, $y^i = \sum_j \Content{A_{ij}} v^j$. For all
+# rows at once,
 #
 # $$
 # Y = \Content{A} V = \Content{A} \, X \, \Style{W_V} .
@@ -182,9 +182,8 @@ show.figure(
 # variance: $\Style{W_V}$ mixes the channels in the same way for every picture.
 #
 # Nothing was trained for the opening figure. Its $X$ holds the 512 channels of
-# [VGG](02-transport-and-adain.py) at `relu4_1`, after instance norm. We set $W_Q = W_K = I$, which asks
-# for plain resemblance.
-# Learned matrices can ask for more: windows could seek roofs.
+# [VGG](02-transport-and-adain.py) at `relu4_1`, after instance norm. We set $W_Q = W_K = I$, which
+# asks for plain resemblance. Learned matrices can ask for more: windows could seek roofs.
 #
 # ### Three scores
 #
@@ -199,10 +198,11 @@ show.figure(
 # :pyobject: as_dot_product
 # ```
 #
-# Why $\sqrt d$? Suppose that the entries of $q$ and $k$ are independent, with mean 0 and variance 1.
-# Then $q k^\top$ is a sum of $d$ terms of variance 1, so its typical size is $\sqrt d$. In a wide
-# layer the largest score wins outright, and a softmax that has made up its mind passes back little
-# gradient. Dividing by $\sqrt d$ keeps the size at 1. The cosine divides by about $d$, and overshoots.
+# Why $\sqrt d$? Suppose that the entries of $q$ and $k$ are independent, with mean 0 and
+# variance 1. Then $q k^\top$ is a sum of $d$ terms of variance 1, so its typical size is $\sqrt d$.
+# In a wide layer the largest score wins outright, and a softmax that has made up its mind passes
+# back little gradient. Dividing by $\sqrt d$ keeps the size at 1. The cosine divides by about $d$,
+# and overshoots.
 #
 # To see this, count how many keys a query really uses. A row's *entropy* is
 # $-\sum_j A_{ij} \log A_{ij}$, and its exponential is $n$ when $n$ keys share the weight equally.
@@ -242,8 +242,8 @@ assert all(135 < count < 195 for count in used["scaled"])
 # A cosine lies between $-1$ and $1$, so at $\tau = 1$ no weight can exceed another by more than a
 # factor of $e^2$. It needs a low temperature, and the opening figure used 0.15.
 #
-# Here is the effect of that knob. Each position stands for a tile of $8 \times 8$ pixels. We take those
-# tiles as the values, so that the output is a picture.
+# Here is the effect of that knob. Each position stands for a tile of $8 \times 8$ pixels. We take
+# those tiles as the values, so that the output is a picture.
 
 # %% tags=["plot"]
 tiles = F.pixel_unshuffle(castle, 8)
@@ -287,7 +287,8 @@ assert (averaged[1.0].std((1, 2)) < 0.15 * backdrop.std((1, 2))).all()
 # ## Cross-attention
 #
 # Nothing forces the queries and the keys to come from one picture. Take the queries from $X$, and
-# both keys and values from another input $S$, with $N'$ rows. Then $\Content{A}$ is $N \times N'$, and
+# both keys and values from another input $S$, with $N'$ rows. Then $\Content{A}$ is $N \times N'$,
+# and
 #
 # $$
 # Y = \Content{A} \, S \, \Style{W_V} .
@@ -297,8 +298,9 @@ assert (averaged[1.0].std((1, 2)) < 0.15 * backdrop.std((1, 2))).all()
 # :pyobject: cross_attention
 # ```
 #
-# Here `attend` computes $\Content{A} V$. **The matrix in the middle is $S$, not $X$.** The output has
-# the layout of $X$, but is made wholly of the material of $S$. Self-attention is the case $S = X$.
+# Here `attend` computes $\Content{A} V$. **The matrix in the middle is $S$, not $X$.** The output
+# has the layout of $X$, but is made wholly of the material of $S$. Self-attention is the case
+# $S = X$.
 #
 # We can watch this happen. Let a photograph ask and a painting answer. The keys are the painting's
 # VGG features, and each value is the patch of $8 \times 8$ pixels around its key.
@@ -342,10 +344,11 @@ again = attend(queries[:200], keys[order], values[order], "cosine", temperature=
 assert torch.allclose(again, answers.T[:200], atol=1e-3)
 
 # %% [markdown]
-# AdaIN and WCT apply one map at every position. Here each region picks its own part of the style, so
-# that sky is painted with sky. {cite:t}`park2019sanet` train a style-transfer network on this idea.
-# When the rows of $S$ are words, the same layer lets a prompt steer a picture. The translation
-# networks of Part III, however, use no cross-attention.
+# AdaIN and WCT apply one map at every position. Here each region picks its own part of the style,
+# so that sky is painted with sky. {cite:t}`park2019sanet` train a style-transfer network on this
+# idea. When the rows of $S$ are words, the same layer lets a prompt steer a picture, as the
+# [closing page](20-beyond.py) shows. The translation networks of Part III, however, use no
+# cross-attention.
 #
 # ## Channel attention
 #
@@ -392,8 +395,8 @@ show.figure(
 
 # %% [markdown]
 # The gates come from a sigmoid, not a softmax, so channels do not compete. Like AdaIN, this is a
-# diagonal $\Style{T}$. The difference is the source: AdaIN brings its scales in from a style picture,
-# and these come from $X$ itself.
+# diagonal $\Style{T}$. The difference is the source: AdaIN brings its scales in from a style
+# picture, and these come from $X$ itself.
 #
 # ## The price of looking everywhere
 #
@@ -402,9 +405,9 @@ show.figure(
 # costs grow **16 times**.
 #
 # The memory can be saved. A softmax can be accumulated over a few keys at a time (exercise 3), and
-# a *fused* kernel, one routine for the scores, softmax and average, does so without
-# ever storing $\Content{A}$ {cite:p}`dao2022flash`. The library's
-# layer uses PyTorch's fused kernel unless you ask to see the weights.
+# a *fused* kernel, one routine for the scores, softmax and average, does so without ever storing
+# $\Content{A}$ {cite:p}`dao2022flash`. The library's layer uses PyTorch's fused kernel unless you
+# ask to see the weights.
 #
 # ```{literalinclude} ../course_lib/nets/attention.py
 # :pyobject: Attention.forward
@@ -412,7 +415,7 @@ show.figure(
 # ```
 #
 # The layer can also split its channels between several *heads*, each with its own $\Content{A}$. We
-# measure it with one head and 64 channels.
+# measure its costs with one head and 64 channels.
 
 
 # %% tags=["setup"]
@@ -494,9 +497,9 @@ assert measured[4]["with weights"][0] > 8 * measured[4]["fused"][0]
 # The count grows a little less than 16 times, because it includes the projections, whose cost is
 # only proportional to $N$.
 #
-# At a side of 64, $\Content{A}$ takes 67 MB in float32. At 256 it
-# would take 17 GB, and at 1,024 over 4 TB, for one head and one picture. Even without the memory, the
-# arithmetic remains. That is why image networks attend on their coarse layers, or within windows.
+# At a side of 64, $\Content{A}$ takes 67 MB in float32. At 256 it would take 17 GB, and at 1,024
+# over 4 TB, for one head and one picture. Even without the memory, the arithmetic remains. That is
+# why image networks attend on their coarse layers, or within windows.
 #
 # ## One equation
 #
@@ -507,13 +510,15 @@ assert measured[4]["with weights"][0] > 8 * measured[4]["fused"][0]
 # Y = \Content{A} \, X \, \Style{T} + B .
 # $$ (attention-unified)
 #
-# Entry by entry, $Y_{nc} = \sum_{i, j} \Content{A_{ni}} X_{ij} \Style{T_{jc}} + B_{nc}$. The sum over $i$
-# runs over positions and the sum over $j$ over channels. A diagonal factor only rescales, and a dense
-# one mixes.
+# Entry by entry, $Y_{nc} = \sum_{i, j} \Content{A_{ni}} X_{ij} \Style{T_{jc}} + B_{nc}$. The sum
+# over $i$ runs over positions and the sum over $j$ over channels. A diagonal factor only rescales,
+# and a dense one mixes.
 #
-# So each factor has a limit. Every column of $X \Style{T}$ is a combination of the columns of $X$: it
-# can only blend the spatial patterns that are there. Every row of $\Content{A} X$ is a combination of
-# the rows of $X$: it can only blend the feature vectors that are there.
+# So each factor has a limit. Every column of $X \Style{T}$ is a combination of the columns of $X$:
+# it can only blend the spatial patterns that are there. Every row of $\Content{A} X$ is a
+# combination of the rows of $X$: it can only blend the feature vectors that are there. The two
+# kinds of layer are sometimes called *dual*. That means only that they work on opposite axes, and
+# has nothing to do with duality in optimisation.
 #
 # | Operation | $\Content{A}$ | $\Style{T}$ | $B$ | Computed from |
 # |---|---|---|---|---|
@@ -530,8 +535,8 @@ assert measured[4]["with weights"][0] > 8 * measured[4]["fused"][0]
 # Two details are easy to lose. Attention's $\Style{T}$ is $W_V$, not the identity. And in the last
 # row, the matrix between the factors is $S$.
 #
-# The table can be run. Each function of `course_lib.ops.unified` takes the arguments of the layer of
-# the same name, and returns its four matrices.
+# The table can be run. Each function of `course_lib.ops.unified` takes the arguments of the layer
+# of the same name, and returns its four matrices.
 #
 # ```{literalinclude} ../course_lib/ops/unified.py
 # :pyobject: Factors
@@ -605,15 +610,16 @@ assert factors["cross-att."].A.shape == (8, 6)
 # ### Why the layers do not commute
 #
 # Matrix products are associative: $(\Content{A} X) \Style{T} = \Content{A} (X \Style{T})$. Even the
-# offset passes through, because the rows of $\Content{A}$ sum to one, so that $\Content{A} B = B$ when
-# all the rows of $B$ are equal. Hence
+# offset passes through, because each row of attention's $\Content{A}$ sums to one, so that
+# $\Content{A} B = B$ when all the rows of $B$ are equal. Hence
 #
 # $$
 # \Content{A} \, (X \Style{T} + B) = (\Content{A} X) \, \Style{T} + B .
 # $$ (attention-commute)
 #
 # It seems that we may normalize and attend in either order. We try it on the colours of all seven
-# photographs, with $W_Q = W_K = W_V = I$: once with the factors frozen, and once with the real layers.
+# photographs, with $W_Q = W_K = W_V = I$: once with the factors frozen, and once with the real
+# layers.
 
 
 # %%
@@ -659,16 +665,17 @@ for x in photos:
     ).all()
 
 # %% [markdown]
-# Frozen factors agree to rounding error. The real layers differ on every photograph, by about a tenth
-# to a quarter of a normalized channel's deviation.
+# Frozen factors agree to rounding error. The real layers differ on every photograph, by about a
+# tenth to a quarter of a normalized channel's deviation.
 #
 # Equation {eq}`attention-commute` is about fixed matrices, and a layer computes its matrix from
 # whatever it is given. If we normalize first, the queries and keys grow, and $\Content{A}$ becomes
-# sharper. If we attend first, averaging shrinks the deviations, and $\Style{T}$ grows to make up for it.
+# sharper. If we attend first, averaging shrinks the deviations, and $\Style{T}$ grows to make up
+# for it.
 #
 # So the equation describes what a layer did to one input. It does not make the layer linear. Nor do
-# two axes guarantee two independent meanings: that $\Content{A}$ handles content and $\Style{T}$ handles
-# style is a design, and Part II must test it.
+# two axes guarantee two independent meanings: that $\Content{A}$ handles content and $\Style{T}$
+# handles style is a design, and [lesson 10](10-sni-and-diagonal-gan.py) must test it.
 #
 # ## Where it fails
 #
@@ -677,7 +684,8 @@ for x in photos:
 # written into the features, by a code that is added to them or by convolutions that come first.
 #
 # **Attention can only average.** Each output lies between the values that it was made from. With
-# $W_V = I$, a stack of layers can only shrink the range of each channel, and the positions grow alike.
+# $W_V = I$, a stack of layers can only shrink the range of each channel, and the positions grow
+# alike.
 
 # %% tags=["plot"]
 stack.append(attention(stack[1]))
@@ -704,10 +712,11 @@ assert torch.allclose(shuffled, once.flatten(2)[..., None, order], atol=1e-4)
 
 # %% [markdown]
 # {cite:t}`dong2021rank` analyse this collapse for general weights. Real networks avoid it by adding
-# the layer's output to its input, $X + \Content{A} X \Style{W_V}$, so that each position keeps what it had.
+# the layer's output to its input, $X + \Content{A} X \Style{W_V}$, so that each position keeps what
+# it had.
 #
-# **Attention cannot say "nothing matches".** The weights sum to one however poor the scores are. The
-# church has no river, so the château's had to be made from other parts of the painting.
+# **Attention cannot say "nothing matches".** The weights sum to one however poor the scores are.
+# The church has no river, so the château's had to be made from other parts of the painting.
 #
 # ## Exercises
 #
@@ -715,9 +724,10 @@ assert torch.allclose(shuffled, once.flatten(2)[..., None, order], atol=1e-4)
 # scaled score, $W_Q = W_K = I$ and $W_V = \operatorname{diag}(2, 3)$. Find $\Content{A}$ and $Y$.
 #
 # :::{dropdown} Solution
-# The scores are $(1, 0, 1)/\sqrt2$, with exponentials $(2.028, 1, 2.028)$. Dividing by their sum gives
-# $\Content{A} = (0.401, 0.198, 0.401)$. Then $\Content{A} S = (0.802, 0.599)$ and $Y = (1.604, 1.797)$.
-# The query's second entry was 0 and the output's is not, because the output is made of $S$.
+# The scores are $(1, 0, 1)/\sqrt2$, with exponentials $(2.028, 1, 2.028)$. Dividing by their sum
+# gives $\Content{A} = (0.401, 0.198, 0.401)$. Then $\Content{A} S = (0.802, 0.599)$ and
+# $Y = (1.604, 1.797)$. The query's second entry was 0 and the output's is not, because the output
+# is made of $S$.
 # :::
 
 # %% tags=["solution"]
@@ -732,8 +742,8 @@ assert torch.allclose(A @ S * torch.tensor([2, 3]), torch.tensor([1.604, 1.797])
 #
 # :::{dropdown} Solution
 # For the cosine it must, since no cosine exceeds 1. For the dot product it need not: a key that is
-# twice the query scores twice as much as the query itself. VGG's features are never negative and vary
-# greatly in length. Most positions prefer some other key, and one long key is the favourite of
+# twice the query scores twice as much as the query itself. VGG's features are never negative and
+# vary greatly in length. Most positions prefer some other key, and one long key is the favourite of
 # hundreds. That is why we used the cosine.
 # :::
 
@@ -746,13 +756,13 @@ print(f"One key is the favourite of {favourite['dot'].bincount().max()} position
 assert itself["cosine"] > 0.99 and itself["dot"] < 0.5 and favourite["dot"].bincount().max() > 150
 
 # %% [markdown]
-# **3. Fuse it yourself.** Compute $\Content{A} V$ while looking at only 32 keys at a time. Never take
-# the exponential of a positive number, so that nothing can overflow.
+# **3. Fuse it yourself.** Compute $\Content{A} V$ while looking at only 32 keys at a time. Never
+# take the exponential of a positive number, so that nothing can overflow.
 #
 # :::{dropdown} Solution
 # For each query keep the largest score so far, $m$, and the running sums of $e^{s - m}$ and of
-# $e^{s - m} v$. When a new block raises $m$ to $m'$, multiply both sums by $e^{m - m'}$. Their ratio at
-# the end is the output, exactly.
+# $e^{s - m} v$. When a new block raises $m$ to $m'$, multiply both sums by $e^{m - m'}$. Their
+# ratio at the end is the output, exactly.
 # :::
 
 # %% tags=["solution"]
@@ -768,17 +778,18 @@ for some_keys, some_values in zip(k.split(32), v.split(32), strict=True):
 assert torch.allclose(weighted / total, attend(q, k, v), atol=1e-5)
 
 # %% [markdown]
-# **4. Two heads.** Write a layer with two heads in terms of $\Content{A_1}$ and $\Content{A_2}$. Can it
-# always be written with a single $\Content{A}$ and $\Style{T}$ that treat any $X$ as these heads do?
+# **4. Two heads.** Write a layer with two heads in terms of $\Content{A_1}$ and $\Content{A_2}$.
+# Can it always be written with a single $\Content{A}$ and $\Style{T}$ that treat any $X$ as these
+# heads do?
 #
 # :::{dropdown} Solution
 # Head $h$ has its own value matrix and its own rows of the output matrix. Call their product
-# $\Style{T_h}$. Then $Y = \Content{A_1} X \Style{T_1} + \Content{A_2} X \Style{T_2}$, a *sum* of unified
-# transforms.
+# $\Style{T_h}$. Then $Y = \Content{A_1} X \Style{T_1} + \Content{A_2} X \Style{T_2}$, a *sum* of
+# unified transforms.
 #
 # One term is not enough. Let head 1 keep the first channel in place, and head 2 average the second
-# over all positions. A single $\Content{A}$ moves every channel in the same way, so it cannot do both.
-# This is what heads are for.
+# over all positions. A single $\Content{A}$ moves every channel in the same way, so it cannot do
+# both. This is what heads are for.
 # :::
 
 # %% tags=["solution"]
@@ -786,3 +797,8 @@ layer, x = Attention(4, heads=2), torch.randn(1, 4, 2, 3)
 y, (heads,) = layer(x, need_weights=True)
 pieces = zip(heads, layer.value.weight.T.chunk(2, 1), layer.output.weight.T.chunk(2), strict=True)
 assert torch.allclose(sum(A @ as_rows(x) @ v @ o for A, v, o in pieces), as_rows(y), atol=1e-5)
+
+# %% [markdown]
+# ## Practice
+#
+# [Assignment 1](assignments.md) covers this lesson and lesson 1.

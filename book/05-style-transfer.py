@@ -44,15 +44,16 @@ show.figure(
 
 # %% [markdown]
 # Lessons [2](02-transport-and-adain.py) and [3](03-wct.py) moved the statistics of features. But
-# features are not a picture, and there are two ways to get one back. We can *search* for a picture that
-# has the right statistics, or train a network to *guess* it. We will build both, and race them.
+# features are not a picture, and there are two ways to get one back. We can *search* for a picture
+# that has the right statistics, or train a network to *guess* it. We will build both, and race
+# them.
 #
 # ## Style without layout
 #
-# Write $x$ for the photograph, $s$ for the painting and $y$ for the result. Layer $\ell$ of a frozen
-# VGG turns a picture into a matrix $\phi_\ell(x)$, with a row for each of $N$ positions and a column for
-# each of $C$ channels. Each channel is a detector: of a colour, an edge at some angle, a patch of
-# hatching.
+# Write $x$ for the photograph, $s$ for the painting and $y$ for the result. Layer $\ell$ of a
+# frozen VGG turns a picture into a matrix $\phi_\ell(x)$, with a row for each of $N$ positions and
+# a column for each of $C$ channels. Each channel is a detector: of a colour, an edge at some angle,
+# a patch of hatching.
 #
 # Call that matrix $X$. Multiply two of its channels, $i$ and $j$, and average over the positions:
 #
@@ -63,18 +64,19 @@ show.figure(
 # \end{aligned}
 # $$ (style-gram)
 #
-# This is the **Gram matrix**. An entry is large if two detectors fire in the same places. If one looks
-# for yellow and the other for diagonal lines, it says "this picture has yellow diagonal strokes".
+# This is the **Gram matrix** of [lesson 3](03-wct.py). An entry is large if two detectors fire in
+# the same places. If one looks for yellow and the other for diagonal lines, it says "this picture
+# has yellow diagonal strokes".
 #
-# It does not say where. To rearrange the positions is to multiply from the left by a permutation matrix
-# $\Content{A}$, for which $A^\top A = I$. So
+# It does not say where. To rearrange the positions is to multiply from the left by a permutation
+# matrix $\Content{A}$, for which $A^\top A = I$. So
 #
 # $$
 # (\Content{A} X)^\top (\Content{A} X) = X^\top A^\top A\, X = X^\top X .
 # $$ (style-permutation)
 #
-# That is a statement about shuffling *features*. What if we shuffle the *picture*? We cut the painting
-# into tiles, deal them out at random, and see how far each layer's Gram matrix moves.
+# That is a statement about shuffling *features*. What if we shuffle the *picture*? We cut the
+# painting into tiles, deal them out at random, and see how far each layer's Gram matrix moves.
 
 
 # %%
@@ -140,19 +142,20 @@ assert changes[16][1] < another[1] and (changes[16][3:] > another[3:]).all()
 assert (changes[1][1:] > another[1:]).all()
 
 # %% [markdown]
-# The pixels' own Gram matrix never changes. A layer of VGG notices only the seams, because each of its
-# rows describes a small window of the picture. The window is 3 pixels wide at `relu1_1` and 60 at
-# `relu4_1`, so deeper layers notice sooner.
+# The pixels' own Gram matrix never changes. A layer of VGG notices only the seams, because each of
+# its rows describes a small window of the picture. The window is 3 pixels wide at `relu1_1` and 60
+# at `relu4_1`, so deeper layers notice sooner.
 #
 # A Gram matrix thus records the arrangement *within* a window and forgets the arrangement *of* the
-# windows. That is a fair definition of texture. And since texture comes in many sizes, we need several
-# layers.
+# windows. That is a fair definition of texture. And since texture comes in many sizes, we need
+# several layers.
 #
 # ## Searching for the picture
 #
-# {cite:t}`gatys2016style` ask for a picture with the painting's Gram matrices at five layers, `relu1_1` to
-# `relu5_1`. For the layout, they compare the features themselves, position by position, at `relu4_2`. That
-# layer is deep enough to care more for what is there than for how it is painted.
+# {cite:t}`gatys2016style` ask for a picture with the painting's Gram matrices at five layers,
+# `relu1_1` to `relu5_1`. For the layout, they compare the features themselves, position by
+# position, at `relu4_2`. That layer is deep enough to care more for what is there than for how it
+# is painted.
 #
 # $$
 # \begin{aligned}
@@ -163,12 +166,12 @@ assert (changes[1][1:] > another[1:]).all()
 # $$ (style-gatys)
 #
 # The weights $a_\ell$ balance layers of different sizes. The paper divides each squared error of
-# $X^\top X$ by $4 N^2 C^2$. Our $\Gamma$ has dealt with $N$ already, which leaves $a_\ell \propto 1 / C^2$.
-# The authors tuned their weights for VGG-19. For our VGG-16, the library also divides each error by the
-# size of its target, so that the scale of the activations drops out.
+# $X^\top X$ by $4 N^2 C^2$. Our $\Gamma$ has dealt with $N$ already, which leaves
+# $a_\ell \propto 1 / C^2$. The authors tuned their weights for VGG-19. For our VGG-16, the library
+# also divides each error by the size of its target, so that the scale of the activations drops out.
 #
-# In the code, `describe` runs a picture through VGG and returns a `Description`: its features at `relu4_2`
-# and its five Gram matrices.
+# In the code, `describe` runs a picture through VGG and returns a `Description`: its features at
+# `relu4_2` and its five Gram matrices.
 #
 # ```{literalinclude} ../course_lib/methods/gatys.py
 # :pyobject: gatys_loss
@@ -209,10 +212,10 @@ show.figure(
 # %% [markdown]
 # ### The Gram loss alone
 #
-# To see what the Gram matrices hold, drop the content loss and start from noise. The loss involves no
-# random batches, so we can use L-BFGS, an optimiser that estimates curvature from its last few gradients.
-# It calls `evaluate` as often as it needs. Each call, which we count as a step, is a pass through VGG and
-# back.
+# To see what the Gram matrices hold, drop the content loss and start from noise. The loss involves
+# no random batches, so we can use L-BFGS, an optimiser that estimates curvature from its last few
+# gradients. It calls `evaluate` as often as it needs. Each call, which we count as a step, is a
+# pass through VGG and back.
 
 
 # %%
@@ -264,9 +267,10 @@ assert correlation(describe(textures[50]).content, goal.content) < 0.4
 # %% [markdown]
 # ### Both losses
 #
-# Now restore the content loss, with $\lambda = 100$, and start from the photograph. The library's `gatys` is the same loop, with
-# a line search and a penalty on impossible colours. A full run takes hundreds of steps at 512 pixels. To keep
-# this page quick, we take 60 steps at 128.
+# Now restore the content loss, with $\lambda = 100$, and start from the photograph. The library's
+# `gatys` is the same loop, with a search for each step's length and a penalty on impossible
+# colours. A full run takes hundreds of steps at 512 pixels. To keep this page quick, we take 60
+# steps at 128.
 
 
 # %%
@@ -291,20 +295,20 @@ show.figure(
 )
 
 # %% [markdown]
-# It works, with no training at all. But nothing is learned either, so the next photograph costs as much
-# as this one.
+# It works, with no training at all. But nothing is learned either, so the next photograph costs as
+# much as this one.
 #
 # ## From searching to solving
 #
-# Could we write down features with the right Gram matrix, and skip the search? Split each row into the
-# mean $\mu$ and the rest. The cross terms average to zero, so with $\Sigma$ the covariance,
+# Could we write down features with the right Gram matrix, and skip the search? Recall how it is
+# made from the mean $\mu$ and the covariance $\Sigma$:
 #
 # $$
 # \Style{\Gamma} = \Sigma + \mu \mu^\top, \qquad \Style{\Gamma_{ii}} = \sigma_i^2 + \mu_i^2 .
 # $$ (style-moments)
 #
-# AdaIN sets every $\mu_i$ and $\sigma_i$, so it matches the diagonal of $\Gamma$. WCT sets $\mu$ and $\Sigma$,
-# so it matches the other entries too. The three methods lie on one scale:
+# AdaIN sets every $\mu_i$ and $\sigma_i$, so it matches the diagonal of $\Gamma$. WCT sets $\mu$
+# and $\Sigma$, so it matches the other entries too. The three methods lie on one scale:
 #
 # | Method | Matches | How |
 # |---|---|---|
@@ -312,15 +316,15 @@ show.figure(
 # | WCT | A layer's means, and all of its $\Gamma$ | Formula |
 # | Gatys | All of $\Gamma$, in five layers at once | Search |
 #
-# Neither formula solves {eq}`style-gatys`. Each treats a layer as if its values were free, when in truth
-# all the layers have to come from one picture. There may be no picture with the features that we have
-# written down. We need a network that finds a near one.
+# Neither formula solves {eq}`style-gatys`. Each treats a layer as if its values were free, when in
+# truth all the layers have to come from one picture. There may be no picture with the features that
+# we have written down. We need a network that finds a near one.
 #
 # ## Learning to decode
 #
-# {cite:t}`johnson2016perceptual` trained a network to minimise Gatys's loss in one pass, but needed a new
-# network for each painting. {cite:t}`huang2017adain` let the style enter through AdaIN, so that one
-# **decoder** $g$ serves for all. With $\phi$ for VGG up to `relu4_1`,
+# {cite:t}`johnson2016perceptual` trained a network to minimise Gatys's loss in one pass, but needed
+# a new network for each painting. {cite:t}`huang2017adain` let the style enter through AdaIN, so
+# that one **decoder** $g$ serves for all. With $\phi$ for VGG up to `relu4_1`,
 #
 # $$
 # \begin{aligned}
@@ -376,17 +380,19 @@ show.figure(
 # \end{aligned}
 # $$ (style-losses)
 #
-# Training minimises $\mathcal{L}_c + \lambda \mathcal{L}_s$ over random pairs of a photograph and a painting.
+# Training minimises $\mathcal{L}_c + \lambda \mathcal{L}_s$ over random pairs of a photograph and a
+# painting.
 #
-# **The content loss aims at $t$, not at $\phi(x)$.** It says "invert the encoder", which is the same task
-# whatever the style. Aiming at $\phi(x)$ would ask the decoder to undo AdaIN.
+# **The content loss aims at $t$, not at $\phi(x)$.** It says "invert the encoder", which is the
+# same task whatever the style. Aiming at $\phi(x)$ would ask the decoder to undo AdaIN.
 #
-# **The style loss keeps only means and deviations**, at `relu1_1` to `relu4_1`. These are the statistics that
-# AdaIN moves, and they are cheaper than Gram matrices. The authors report similar results with either.
+# **The style loss keeps only means and deviations**, at `relu1_1` to `relu4_1`. These are the
+# statistics that AdaIN moves, and they are cheaper than Gram matrices. The authors report similar
+# results with either.
 #
-# The paper writes plain norms, but its code squares them, as ours does. Each layer's style loss is then
-# the cost of AdaIN from [lesson 2](02-transport-and-adain.py), the transport that is still to do. We
-# divide it by the number of channels.
+# The paper writes plain norms, but its code squares them, as ours does. Each layer's style loss is
+# then the cost of AdaIN from [lesson 2](02-transport-and-adain.py), the transport that is still to
+# do. We divide it by the number of channels.
 #
 # ```{literalinclude} ../course_lib/methods/adain.py
 # :pyobject: style_term
@@ -402,15 +408,15 @@ show.figure(
 #
 # ### How our decoder differs
 #
-# The paper's decoder trains for 160,000 steps on large collections. The one in this book had a small
-# fraction of that, and we helped it in two ways.
+# The paper's decoder trains for 160,000 steps on large collections. The one in this book had a
+# small fraction of that, and we helped it in two ways.
 #
-# **It reads three layers.** `relu4_1` has one position for every $8 \times 8$ pixels, and fine detail is hard
-# to recover from it. So ours also reads `relu2_1` and `relu3_1`. Each goes through AdaIN first, or it would
-# bring back the photograph's own style.
+# **It reads three layers.** `relu4_1` has one position for every $8 \times 8$ pixels, and fine
+# detail is hard to recover from it. So ours also reads `relu2_1` and `relu3_1`. Each goes through
+# AdaIN first, or it would bring back the photograph's own style.
 #
-# **It has a pixel loss.** In a quarter of each batch, the picture is its own style. AdaIN then does nothing,
-# so for once we know the correct $y$, and can penalise the squared error.
+# **It has a pixel loss.** In a quarter of each batch, the picture is its own style. AdaIN then does
+# nothing, so for once we know the correct $y$, and can penalise the squared error.
 
 # %% tags=["plot"]
 d = show.Diagram(16, 7.6)
@@ -434,8 +440,9 @@ show.figure(
 
 # %% [markdown]
 # It also measures its errors relative to their targets, and has small penalties on roughness and on
-# impossible colours. [The manual](../docs/style-transfer.md) lists every change, and `--preset paper` trains
-# the original recipe. These scores were recorded with the checkpoint, on held-out pictures:
+# impossible colours. [The manual](../docs/style-transfer.md) lists every change, and
+# `--preset paper` trains the original recipe. These scores were recorded with the checkpoint, on
+# held-out pictures:
 
 # %% tags=["plot"]
 scores = model.record["scores"]
@@ -466,8 +473,9 @@ assert math.isclose(style_term([a], [b]), still_to_do / 512, rel_tol=0.05)
 # %% [markdown]
 # ### What each loss does
 #
-# Take three copies of the trained decoder, and train each a little further with one loss alone. The third
-# gets the content loss with the "obvious" target, $\phi(x)$. To be quick, we use one pair at 96 pixels.
+# Take three copies of the trained decoder, and train each a little further with one loss alone. The
+# third gets the content loss with the "obvious" target, $\phi(x)$. To be quick, we use one pair at
+# 96 pixels.
 
 # %%
 decoder = model.decoder.requires_grad_(False)
@@ -530,18 +538,18 @@ likeness = psnr(shown, load("chateau"))
 assert likeness[3] > likeness[0] + 2 and likeness[2] > likeness[1] + 1
 
 # %% [markdown]
-# The style loss supplies the boldness. It even finds a yellow that the shipped decoder lacks, for our copy has to
-# please one painting, and the original has to please them all. But nothing now ties it to the scene, and its
-# content error has begun to climb.
+# The style loss supplies the boldness. It even finds a yellow that the shipped decoder lacks, for
+# our copy has to please one painting, and the original has to please them all. But nothing now ties
+# it to the scene, and its content error has begun to climb.
 #
-# The content loss sharpens the drawing. Although $t$ has exactly the painting's statistics, aiming at it gives
-# only a pale result: this loss watches one deep layer, and never reaches zero. The weight $\lambda$ chooses
-# the compromise between the two.
+# The content loss sharpens the drawing. Although $t$ has exactly the painting's statistics, aiming
+# at it gives only a pale result: this loss watches one deep layer, and never reaches zero. The
+# weight $\lambda$ chooses the compromise between the two.
 #
 # ## Three knobs, and no more training
 #
-# **The painting.** The decoder never sees $s$, only features that carry its means and deviations. Any picture
-# can supply those.
+# **The painting.** The decoder never sees $s$, only features that carry its means and deviations.
+# Any picture can supply those.
 
 # %% tags=["plot"]
 show.slider(
@@ -566,8 +574,8 @@ show.slider(
 # y_\alpha = g\bigl((1 - \alpha)\, \Content{\phi(x)} + \alpha\, \Style{t}\bigr) .
 # $$ (style-alpha)
 #
-# At $\alpha = 0$ the decoder rebuilds the photograph, though not perfectly: the blue curve below starts
-# well above zero.
+# At $\alpha = 0$ the decoder rebuilds the photograph, though not perfectly: the blue curve below
+# starts well above zero.
 
 # %% tags=["plot"]
 alphas = [0.0, 0.25, 0.5, 0.75, 1.0]
@@ -606,15 +614,16 @@ show.slider(
 )
 
 # %% [markdown]
-# **The blend.** Give each of several paintings a weight $w_k$, with $\sum_k w_k = 1$, and average their
-# targets $t_k$. Together with the strength, that is
+# **The blend.** Give each of several paintings a weight $w_k$, with $\sum_k w_k = 1$, and average
+# their targets $t_k$. Together with the strength, that is
 #
 # $$
 # y = g\Bigl(\Content{\phi(x)} + \sum_k \alpha\, w_k\, \bigl(\Style{t_k} - \Content{\phi(x)}\bigr)\Bigr) .
 # $$ (style-blend)
 #
-# In the library, `share` is $\alpha w_k$, and `self.matrix` is the matrix of AdaIN, WCT or the optimal map. A
-# network trained for one painting has no $t$ to adjust, and so has none of these knobs.
+# In the library, `share` is $\alpha w_k$, and `self.matrix` is the matrix of AdaIN, WCT or the
+# optimal map. A network trained for one painting has no $t$ to adjust, and so has none of these
+# knobs.
 #
 # ```{literalinclude} ../course_lib/nets/restyler.py
 # :pyobject: Restyler.forward
@@ -652,9 +661,9 @@ assert psnr(by_library, blends[0.25].clamp(-1, 1)) > 40
 # %% [markdown]
 # ## The race
 #
-# We return to the two pairs that Gatys's method painted. WCT runs through the same decoder as AdaIN,
-# although {cite:t}`li2017wct` train five, only to rebuild photographs, and apply them in turn from deep to
-# shallow. As a baseline, we just match the colours of the pixels.
+# We return to the two pairs that Gatys's method painted. WCT runs through the same decoder as
+# AdaIN, although {cite:t}`li2017wct` train five, only to rebuild photographs, and apply them in
+# turn from deep to shallow. As a baseline, we just match the colours of the pixels.
 #
 # A style need be encoded only once, so we do that before starting the clock.
 
@@ -707,17 +716,17 @@ assert colours[0] < 0.4 and colours[1] > 0.6
 assert by_wct[2] < by_adain[2] < colours[2] and abs(by_wct[1] - by_adain[1]) < 0.12
 
 # %% [markdown]
-# Gatys's method wins on its own loss, as it should. It also wins on the decoder's, which it was never
-# given. The price is 60 passes through VGG and back, against one pass through VGG and the decoder: about a
-# hundred times the work, even for this short search.
+# Gatys's method wins on its own loss, as it should. It also wins on the decoder's, which it was
+# never given. The price is 60 passes through VGG and back, against one pass through VGG and the
+# decoder: about a hundred times the work, even for this short search.
 #
-# WCT does little better than AdaIN here, and keeps less of the content. The size is against it, with 256
-# positions at `relu4_1` for 512 channels. [Lesson 3](03-wct.py) compares them on larger pictures, where it comes
-# closer to the painting's covariance.
+# WCT does little better than AdaIN here, and keeps less of the content. The size is against it,
+# with 256 positions at `relu4_1` for 512 channels. [Lesson 3](03-wct.py) compares them on larger
+# pictures, where it comes closer to the painting's covariance.
 #
-# Treat such tables with care. Two pairs show only large differences, and the shares change with the size
-# of the pictures and the weights of the layers. Nor is a loss an eye. Matching the
-# colours removes most of the Gram loss without painting a single stroke, because our $a_\ell$ favour the
+# Treat such tables with care. Two pairs show only large differences, and the shares change with the
+# size of the pictures and the weights of the layers. Nor is a loss an eye. Matching the colours
+# removes most of the Gram loss without painting a single stroke, because our $a_\ell$ favour the
 # shallow layers.
 #
 # ## Where style transfer fails
@@ -741,20 +750,20 @@ show.figure(
 )
 
 # %% [markdown]
-# **Nothing says what belongs where.** *The Harvest* has a turquoise sky over a field of wheat, and the castle
-# gets a sky of wheat. We discarded the layout on purpose in {eq}`style-permutation`, and "turquoise goes on
-# top" was part of it. To pair sky with sky takes a mask, or the cross-attention of
-# [lesson 4](04-attention.py).
+# **Nothing says what belongs where.** *The Harvest* has a turquoise sky over a field of wheat, and
+# the castle gets a sky of wheat. We discarded the layout on purpose in {eq}`style-permutation`, and
+# "turquoise goes on top" was part of it. To pair sky with sky takes a mask, or the cross-attention
+# of [lesson 4](04-attention.py).
 #
-# **Smooth regions do not stay smooth.** The painting's variance has to go somewhere. Faint changes in a clear
-# sky are magnified into creases, which follow nothing in the scene.
+# **Smooth regions do not stay smooth.** The painting's variance has to go somewhere. Faint changes
+# in a clear sky are magnified into creases, which follow nothing in the scene.
 #
-# **All errors count alike.** A stroke that would pass in a forest spoils an eye or a mouth. Portraits need a
-# lower $\alpha$, or a mask.
+# **All errors count alike.** A stroke that would pass in a forest spoils an eye or a mouth.
+# Portraits need a lower $\alpha$, or a mask.
 #
-# **Strokes have a size in pixels**, because VGG's windows do. The same photograph gets broad strokes when it
-# is small, and a fine grain when it is large. Look closely, and our decoder also adds a weave of its
-# own, like canvas, whatever the painting.
+# **Strokes have a size in pixels**, because VGG's windows do. The same photograph gets broad
+# strokes when it is small, and a fine grain when it is large. Look closely, and our decoder also
+# adds a weave of its own, like canvas, whatever the painting.
 
 # %% tags=["plot"]
 church = model.encode_style(load("church"), covariance=False)
@@ -780,41 +789,57 @@ assert failures[2][face][2].mean() < load("astronaut")[face][0, 2].mean() - 0.1
 
 # %% [markdown]
 # All of this is texture. No method here will bend a roof as Van Gogh would have, and each knows a
-# painter by one picture. Part III learns a style from a whole collection, with a trained critic in
-# place of fixed statistics. First, Part II keeps AdaIN and the decoder, and does away with the photograph.
+# painter by one picture. Part III learns a style from a whole collection, with a trained judge in
+# place of fixed statistics. First, Part II keeps AdaIN and the decoder, and does away with the
+# photograph.
+#
+# ## Your own photograph
+#
+# [Install the library](../docs/install.md), and choose any picture as the style. Add `--alpha 0.6`
+# for a lighter touch, `--size 400` for broader strokes, or `--method wct` for more of the
+# painting's palette. [The manual](../docs/style-transfer.md) covers blends, masks and keeping the
+# photograph's colours. This writes `painted/photo.png`:
+#
+# ```bash
+# course-lib stylize photo.jpg \
+#     --style painting.jpg --out painted
+# ```
 #
 # ## Exercises
 #
-# **1. What a Gram matrix misses.** Take one channel with no negative values. Find two sets of values with
-# the same Gram matrix and different means. Then compare $X^\top X$ for the values $(0, 10)$ and
-# $(0, 10, 0, 10)$.
+# **1. What a Gram matrix misses.** Take one channel with no negative values. Find two sets of
+# values with the same Gram matrix and different means. Then compare $X^\top X$ for the values
+# $(0, 10)$ and $(0, 10, 0, 10)$.
 #
 # :::{dropdown} Solution
-# Both $(1, 1)$ and $(0, \sqrt2)$ have $\Gamma = 1$, but their means are 1 and 0.71. By {eq}`style-moments`, a
-# Gram matrix can trade mean for variance, so a flat grey can pass for a pattern. AdaIN's two statistics tell
-# them apart.
+# Both $(1, 1)$ and $(0, \sqrt2)$ have $\Gamma = 1$, but their means are 1 and 0.71. By
+# {eq}`style-moments`, a Gram matrix can trade mean for variance, so a flat grey can pass for a
+# pattern. AdaIN's two statistics tell them apart.
 #
-# The second pair is one texture at two sizes, and $X^\top X$ is 100 for one and 200 for the other. Divided
-# by $N$, both are 50. Without that division, pictures of different sizes cannot be compared.
+# The second pair is one texture at two sizes, and $X^\top X$ is 100 for one and 200 for the other.
+# Divided by $N$, both are 50. Without that division, pictures of different sizes cannot be
+# compared.
 # :::
 #
-# **2. A distance between clouds.** Let $u, u'$ be independent random rows of the result's features, and $v, v'$
-# of the style's. With $k(u, v) = (u \cdot v)^2$, show that one layer's squared Gram error is
+# **2. A distance between clouds.** Let $u, u'$ be independent random rows of the result's features,
+# and $v, v'$ of the style's. With $k(u, v) = (u \cdot v)^2$, show that one layer's squared Gram
+# error is
 #
 # $$
 # \mathbb{E}\, k(u, u') + \mathbb{E}\, k(v, v') - 2\, \mathbb{E}\, k(u, v) .
 # $$
 #
 # :::{dropdown} Solution
-# The two Gram matrices have the entries $\mathbb{E}\, u_i u_j$ and $\mathbb{E}\, v_i v_j$. Expand the squared
-# difference. By independence, the cross term is
+# The two Gram matrices have the entries $\mathbb{E}\, u_i u_j$ and $\mathbb{E}\, v_i v_j$. Expand
+# the squared difference. By independence, the cross term is
 #
 # $$
 # \sum_{i,j} \mathbb{E}\, u_i u_j\; \mathbb{E}\, v_i v_j = \mathbb{E}\, (u \cdot v)^2 ,
 # $$
 #
 # and the other two go the same way. The expression is called a squared *maximum mean discrepancy*
-# {cite:p}`li2017demystifying`. So Gatys's method, like lesson 2, moves one cloud of points towards another.
+# {cite:p}`li2017demystifying`. So Gatys's method, like lesson 2, moves one cloud of points towards
+# another.
 # :::
 
 # %% tags=["solution"]
@@ -824,12 +849,13 @@ discrepancy = (u @ u.T).square().mean() + (v @ v.T).square().mean() - 2 * (u @ v
 assert torch.isclose(discrepancy, (ops.gram_matrix(a) - ops.gram_matrix(b)).square().sum())
 
 # %% [markdown]
-# **3. No normalization.** The decoder has no normalization layers. What would it paint if it began with an
-# instance norm on each of its inputs?
+# **3. No normalization.** The decoder has no normalization layers. What would it paint if it began
+# with an instance norm on each of its inputs?
 #
 # :::{dropdown} Solution
-# The same picture for every style. The style reaches the decoder only as each channel's mean and deviation,
-# and those are just what instance norm removes. Placed deeper, it would still erase part of the style.
+# The same picture for every style. The style reaches the decoder only as each channel's mean and
+# deviation, and those are just what instance norm removes. Placed deeper, it would still erase part
+# of the style.
 # :::
 
 # %% tags=["solution"]
@@ -837,13 +863,14 @@ one, two = (ops.instance_norm(target("castle", name)[0]) for name in ("church", 
 assert (one - two).abs().mean() < 0.01
 
 # %% [markdown]
-# **4. A blank canvas.** What does the decoder make of a flat grey photograph? What if you add faint noise?
+# **4. A blank canvas.** What does the decoder make of a flat grey photograph? What if you add faint
+# noise?
 #
 # :::{dropdown} Solution
-# With reflection padding, every position has the same features. AdaIN treats all positions alike, and so does
-# a convolution, so the result is flat. The decoder cannot invent variation, only reshape it. Faint noise is
-# enough, because AdaIN magnifies it to the painting's deviation. StyleGAN feeds noise to its layers for a
-# similar reason.
+# With reflection padding, every position has the same features. AdaIN treats all positions alike,
+# and so does a convolution, so the result is flat. The decoder cannot invent variation, only
+# reshape it. Faint noise is enough, because AdaIN magnifies it to the painting's deviation.
+# [StyleGAN](07-stylegan.py) feeds noise to its layers for a similar reason.
 # :::
 
 # %% tags=["solution"]
@@ -857,12 +884,13 @@ show.figure(
 )
 
 # %% [markdown]
-# **5. Which layer brings the colour?** Apply AdaIN to just one of the three layers that our decoder reads,
-# and leave the other two as they are. Predict the results, and then look.
+# **5. Which layer brings the colour?** Apply AdaIN to just one of the three layers that our decoder
+# reads, and leave the other two as they are. Predict the results, and then look.
 #
 # :::{dropdown} Solution
-# The palette comes mostly from `relu2_1`, the nearest to the pixels. The deeper layers change the strokes and
-# leave the château white. So a short cut that avoided AdaIN would bring back the photograph's colours.
+# The palette comes mostly from `relu2_1`, the nearest to the pixels. The deeper layers change the
+# strokes and leave the château white. So a short cut that avoided AdaIN would bring back the
+# photograph's colours.
 # :::
 
 # %% tags=["solution"]
@@ -877,15 +905,7 @@ show.figure(
 )
 
 # %% [markdown]
-# ## Your own photograph
+# ## Practice
 #
-# [Install the library](../docs/install.md), and choose any picture as the style. Add `--alpha 0.6` for a
-# lighter touch, `--size 400` for broader strokes, or `--method wct` for more of the painting's
-# palette.
-# [The manual](../docs/style-transfer.md) covers blends, masks and keeping the photograph's colours. This
-# writes `painted/photo.png`:
-#
-# ```bash
-# course-lib stylize photo.jpg \
-#     --style painting.jpg --out painted
-# ```
+# [Lab 1](../labs/1-style-transfer.py) restyles your own photographs, and
+# [assignment 2](assignments.md) covers this lesson with lessons 2 and 3.

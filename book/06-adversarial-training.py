@@ -41,18 +41,23 @@ show.figure(
 )
 
 # %% [markdown]
-# The answer of {cite:t}`goodfellow2014gan` is to *learn* the loss. A second network, the **critic**,
-# is trained to tell generated samples from real ones, and the generator is trained to make it fail.
+# The answer of {cite:t}`goodfellow2014gan` is to *learn* the loss. A second network, the
+# **critic**, is trained to tell generated samples from real ones, and the generator is trained to
+# make it fail.
 #
-# A pair trained this way is a *generative adversarial network*, or GAN, and the generators and
-# translators of this book all are. Here we build one in two dimensions, where we can see the whole
-# distribution and the whole critic, and where a run takes seconds. In the code, `noise(n)` and
-# `data(n)` draw from the two clouds above.
+# A pair trained this way is a *generative adversarial network*, or GAN, and every method from here
+# on is one. Many papers, and the library's code, call the critic the *discriminator*. It is needed
+# only in training.
+#
+# Here we build one in two dimensions, where we can see the whole distribution and the whole critic,
+# and where a run takes seconds. In the code, `noise(n)` and `data(n)` draw from the two clouds
+# above.
 #
 # ## The game
 #
-# Write $p$ for the distribution of the data and $q$ for that of $G(z)$. The critic gives each point
-# a score $f(y)$, any real number, higher for "more real".
+# Write $p$ for the distribution of the data and $q$ for that of $G(z)$, the *fakes*. At a point
+# $y$, the *densities* $p(y)$ and $q(y)$ say how thickly each kind of sample falls there. The critic
+# gives each point a score $f(y)$, any real number, higher for "more real".
 
 
 # %% tags=["plot"]
@@ -86,8 +91,9 @@ show.figure(
 )
 
 # %% [markdown]
-# Read $D = \operatorname{sigmoid}(f)$ as the probability that a point is real. The log-likelihood
-# of the right answers is the **value** of the game:
+# Read $D = \operatorname{sigmoid}(f)$ as the probability that a point is real. Average the
+# logarithm of the probability that the critic gives to the right answer, once over the data and
+# once over the fakes. The sum is the **value** of the game:
 #
 # $$
 # \begin{aligned}
@@ -96,10 +102,10 @@ show.figure(
 # \end{aligned}
 # $$ (gan-value)
 #
-# The critic wants $V$ high and the generator wants it low, so together they seek
-# $\min_G \max_D V$. An optimiser only goes downhill, and so the critic's loss is
-# $\mathcal{L}_f = -V$. In code we never form $D$, which rounds to 0 or 1 when the critic is sure.
-# With $\operatorname{softplus}(f) = \log(1 + e^f)$, we use $-\log D = \operatorname{softplus}(-f)$ and
+# The critic wants $V$ high and the generator wants it low, so together they seek $\min_G \max_D V$.
+# An optimiser only goes downhill, and so the critic's loss is $\mathcal{L}_f = -V$. In code we
+# never form $D$, which rounds to 0 or 1 when the critic is sure. With
+# $\operatorname{softplus}(f) = \log(1 + e^f)$, we use $-\log D = \operatorname{softplus}(-f)$ and
 # $-\log(1 - D) = \operatorname{softplus}(f)$.
 #
 # ```{literalinclude} ../course_lib/ops/adversarial.py
@@ -108,7 +114,7 @@ show.figure(
 #
 # ### What the best critic measures
 #
-# Hold $G$ still and write both expectations as one integral:
+# Hold $G$ still. An expectation is an integral weighted by a density, so the two join into one:
 #
 # $$
 # V = \int \bigl[\, p \log D + q \log(1 - D) \,\bigr] \, dy .
@@ -131,13 +137,12 @@ show.figure(
 # \end{aligned}
 # $$ (gan-js)
 #
-# Here $\mathrm{KL}(p \,\|\, m) = \int p \log(p/m) \, dy$ is the Kullback–Leibler divergence, which is
-# positive unless $p = m$. The mean of the two KL terms is the Jensen–Shannon divergence
+# Here $\mathrm{KL}(p \,\|\, m) = \int p \log(p/m) \, dy$ is the Kullback–Leibler divergence, which
+# is positive unless $p = m$. The mean of the two KL terms is the Jensen–Shannon divergence
 # $\mathrm{JS}$, which is zero only when $q = p$.
 #
-# That is the promise: against
-# the best critic, the best generator reproduces the data. The slider shows the catch, for two
-# Gaussians on a line.
+# That is the promise: against the best critic, the best generator reproduces the data. The slider
+# shows the catch, for two Gaussians on a line.
 
 # %% tags=["plot"]
 line = torch.linspace(-8, 18, 521, dtype=torch.float64)
@@ -301,16 +306,16 @@ assert minimax[-1] < max(minimax) / 5 and non_saturating[-1] > non_saturating[0]
 # ```
 #
 # A parabola has no flat tail, and the critic gains nothing by driving its scores to infinity.
-# [CycleGAN](12-cyclegan.py) trains with this pair. But the best critic is again $p/(p + q)$, so it still measures
-# overlap and not distance (exercise 1).
+# [CycleGAN](12-cyclegan.py) trains with this pair. But the best critic is again $p/(p + q)$, so it
+# still measures overlap and not distance (exercise 1).
 #
 # ### Wasserstein
 #
 # To measure distance, ask how far the mass of $q$ must travel, on average, to become $p$. The least
 # answer is the Wasserstein distance $W_1$: the transport problem of
-# [lesson 2](02-transport-and-adain.py), with the distance not squared. For the two Gaussians of the slider
-# it is simply the gap, so it never levels off. By a theorem called Kantorovich–Rubinstein duality,
-# it is also the value of a game {cite:p}`arjovsky2017wgan`:
+# [lesson 2](02-transport-and-adain.py), with the distance not squared. For the two Gaussians of the
+# slider it is simply the gap, so it never levels off. By a theorem called Kantorovich–Rubinstein
+# duality, it is also the value of a game {cite:p}`arjovsky2017wgan`:
 #
 # $$
 # W_1 = \max_{\lVert \nabla f \rVert \le 1} \; \mathbb{E}_y f(y) - \mathbb{E}_z f(G(z)) .
@@ -347,9 +352,9 @@ assert minimax[-1] < max(minimax) / 5 and non_saturating[-1] > non_saturating[0]
 # {cite:t}`mescheder2018r1` give a tiny example. The data is the single point 0, the
 # generator is a single point $\theta$, and the critic is a line $f(y) = \psi y$.
 #
-# Up to a constant, $V = -\operatorname{softplus}(\psi\theta)$. Near the solution $\theta = \psi = 0$
-# that is $-\psi\theta/2$. The generator descends it and the critic climbs it. With a dot for the rate
-# of change during training,
+# Up to a constant, $V = -\operatorname{softplus}(\psi\theta)$. Near the solution
+# $\theta = \psi = 0$ that is $-\psi\theta/2$. The generator descends it and the critic climbs it.
+# With a dot for the rate of change during training,
 #
 # $$
 # \dot\theta = \tfrac12 \psi, \qquad \dot\psi = -\tfrac12 \theta .
@@ -367,8 +372,8 @@ assert minimax[-1] < max(minimax) / 5 and non_saturating[-1] > non_saturating[0]
 # :pyobject: r1_penalty
 # ```
 #
-# In our example $R_1 = \gamma\psi^2/2$, which adds $-\gamma\psi$ to $\dot\psi$. Eliminate $\psi$, and
-# $\gamma$ appears exactly where a physicist would put friction:
+# In our example $R_1 = \gamma\psi^2/2$, which adds $-\gamma\psi$ to $\dot\psi$. Eliminate $\psi$,
+# and $\gamma$ appears exactly where a physicist would put friction:
 #
 # $$
 # \ddot\theta + \gamma \, \dot\theta + \tfrac14 \theta = 0 .
@@ -427,8 +432,9 @@ assert min(remaining, key=remaining.get) == 1 and remaining[1] < 1e-6 and remain
 #
 # ## The loop
 #
-# Both penalties need the critic's slope with respect to its *input*. The argument `create_graph=True`
-# keeps that slope differentiable. Without it the penalty would be a constant to the optimiser.
+# Both penalties need the critic's slope with respect to its *input*. The argument
+# `create_graph=True` keeps that slope differentiable. Without it the penalty would be a constant to
+# the optimiser.
 
 
 # %%
@@ -448,8 +454,8 @@ def critic_loss(f, real, fake, objective, r1=0, gp=0):
 
 
 # %% [markdown]
-# Here is the whole algorithm. An `objective` is a pair of the losses above. Nobody trains the critic
-# to its optimum: the two networks take one step each, in turn.
+# Here is the whole algorithm. An `objective` is a pair of the losses above. Nobody trains the
+# critic to its optimum: the two networks take one step each, in turn.
 
 
 # %%
@@ -526,10 +532,11 @@ assert to_G[0] == to_G[3] == 0 and to_G[1] > 0 and to_G[2] > 0
 assert math.isclose(to_f[0], to_f[1], rel_tol=1e-5) and to_f[2] > 0
 
 # %% [markdown]
-# - **On the critic's turn, detach.** The critic's own gradient is the same either way. Detaching saves
-#   a backward pass through $G$, and keeps out of $G$ a gradient that would teach it to be caught.
-# - **On the generator's turn, never detach.** The gradient to $G$ would be zero. Nothing would raise
-#   an error, and $G$ would never learn.
+# - **On the critic's turn, detach.** The critic's own gradient is the same either way. Detaching
+#   saves a backward pass through $G$, and keeps out of $G$ a gradient that would teach it to be
+#   caught.
+# - **On the generator's turn, never detach.** The gradient to $G$ would be zero. Nothing would
+#   raise an error, and $G$ would never learn.
 # - **Clear gradients just before `backward`.** The generator's loss also leaves a gradient in the
 #   critic, one that would teach it to be fooled.
 #
@@ -612,9 +619,9 @@ show.table(
 )
 
 # %% [markdown]
-# All four games find the ring, and end several times closer to the data than they began. Do not rank
-# them from this table. It shows one run of each, with learning rates that were tuned for none of
-# them.
+# All four games find the ring, and end several times closer to the data than they began. Do not
+# rank them from this table. It shows one run of each, with learning rates that were tuned for none
+# of them.
 #
 # ### The loss is not a progress bar
 #
@@ -669,10 +676,12 @@ assert progress[-1] < progress[0] / 4
 # but it cannot cut them. In a generator of pictures, a point on a bridge is a blend of two kinds of
 # thing.
 #
-# **Mode collapse.** The theory has the critic reply to each generator: $\min_G \max_D$. If the
-# generator is much the faster learner, the order is in effect reversed. The best reply to a *fixed*
-# critic is to send every $z$ to the one point with the highest score, since no term of
-# $\mathcal{L}_G$ asks for variety. Let us give the generator 25 times the critic's learning rate.
+# **Mode collapse.** A *mode* is a peak of a distribution, such as one of our clusters, and a
+# generator can lose most of them. The theory has the critic reply to each generator:
+# $\min_G \max_D$. If the generator is much the faster learner, the order is in effect reversed. The
+# best reply to a *fixed* critic is to send every $z$ to the one point with the highest score, since
+# no term of $\mathcal{L}_G$ asks for variety. Let us give the generator 25 times the critic's
+# learning rate.
 
 # %%
 hurried = record(train(games["log"], steps=600, rates=(1e-2, 4e-4)), range(60, 261, 20))
@@ -707,8 +716,8 @@ assert middles.norm(dim=1).median() > 0.3 and torch.pdist(middles).max() > 1.5
 #
 # ## Exercises
 #
-# **1. What least squares measures.** Find the best critic for equation {eq}`gan-least-squares`. What
-# is $\mathcal{L}_G$ against it when $q = p$, and when $p$ and $q$ do not overlap?
+# **1. What least squares measures.** Find the best critic for equation {eq}`gan-least-squares`.
+# What is $\mathcal{L}_G$ against it when $q = p$, and when $p$ and $q$ do not overlap?
 #
 # :::{dropdown} Solution
 # At each point the critic minimises $p (f - 1)^2 + q f^2$, so $f^* = p/(p + q)$. Then
@@ -721,8 +730,8 @@ assert middles.norm(dim=1).median() > 0.3 and torch.pdist(middles).max() > 1.5
 # distance. Like $\mathrm{JS}$, it levels off.
 # :::
 #
-# **2. The best friction.** Solve equation {eq}`gan-spring`. Which $\gamma$ brings the generator home
-# fastest, and how fast does it come when $\gamma$ is large?
+# **2. The best friction.** Solve equation {eq}`gan-spring`. Which $\gamma$ brings the generator
+# home fastest, and how fast does it come when $\gamma$ is large?
 #
 # :::{dropdown} Solution
 # Try $\theta = e^{st}$. Then $s^2 + \gamma s + 1/4 = 0$, and
@@ -732,9 +741,9 @@ assert middles.norm(dim=1).median() > 0.3 and torch.pdist(middles).max() > 1.5
 # $$
 #
 # Below $\gamma = 1$ the roots are complex, and the spiral shrinks at the rate $\gamma/2$. Above it
-# the slower root is about $-1/(4\gamma)$ for large $\gamma$. The best rate is $1/2$, at $\gamma = 1$.
-# That number belongs to this example: a slope depends on the units of the data, so $\gamma$ must be
-# chosen again for each data set.
+# the slower root is about $-1/(4\gamma)$ for large $\gamma$. The best rate is $1/2$, at
+# $\gamma = 1$. That number belongs to this example: a slope depends on the units of the data, so
+# $\gamma$ must be chosen again for each data set.
 # :::
 #
 # **3. A penalty is not a constraint.** Put the fakes at 0 and the data at $d > 0$, and let
@@ -748,10 +757,9 @@ assert middles.norm(dim=1).median() > 0.3 and torch.pdist(middles).max() > 1.5
 #
 # If $d < 2\lambda$ there is a second minimum, at $\psi = -1 + d/(2\lambda)$. This critic slopes the
 # *wrong way*, and to turn round it must pass through slope 0, which the penalty punishes. On a line
-# there is no way round that barrier. It is a likely reason for what happens in the plane:
-# with $\lambda = 10$ our run stays much further from the data.
-# (The paper also gives its critic five steps for each one of
-# the generator's.)
+# there is no way round that barrier. It is a likely reason for what happens in the plane: with
+# $\lambda = 10$ our run stays much further from the data. (The paper also gives its critic five
+# steps for each one of the generator's.)
 # :::
 
 # %% tags=["solution"]

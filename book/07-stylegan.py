@@ -77,8 +77,8 @@ show.slider(
 
 # %% [markdown]
 # StyleGAN {cite:p}`karras2019stylegan` does this with no new loss and no labels. It plays the game
-# of lesson 6, and changes only *where the random numbers enter the generator*. Its tool is the AdaIN
-# of [lesson 2](02-transport-and-adain.py).
+# of lesson 6, and changes only *where the random numbers enter the generator*. Its tool is the
+# AdaIN of [lesson 2](02-transport-and-adain.py).
 #
 # ## Faces whose truth we know
 #
@@ -86,9 +86,9 @@ show.slider(
 # On photographs that is judged mostly by eye. We want to measure it, so our portraits are drawn by
 # a program from ten independent **factors**, each uniform between −1 and 1.
 #
-# Five move edges, and we call them $\Content{\text{content}}$. Five change only colours, and we call
-# them $\Style{\text{style}}$. The division is a convention, but a testable one. Strands of hair and
-# freckles are random and belong to neither.
+# Five move edges, and we call them $\Content{\text{content}}$. Five change only colours, and we
+# call them $\Style{\text{style}}$. The division is a convention, but a testable one. Strands of
+# hair and freckles are random and belong to neither.
 
 
 # %% tags=["plot"]
@@ -109,9 +109,9 @@ show.slider(
 )
 
 # %% [markdown]
-# Training uses only the pictures. To learn what a generator has drawn, we use the **probe**: a small
-# network, trained separately, that reads the factors back. We can also redraw the face that the
-# probe reads and find the patch where the picture differs most from it. If even that patch is
+# Training uses only the pictures. To learn what a generator has drawn, we use the **probe**: a
+# small network, trained separately, that reads the factors back. We can also redraw the face that
+# the probe reads and find the patch where the picture differs most from it. If even that patch is
 # close, the face is **clean**. [The manual](../docs/faces.md) has the details.
 
 # %%
@@ -176,8 +176,9 @@ show.figure(
 # %% [markdown]
 # ### From $z$ to $w$
 #
-# A perceptron, the **mapping network**, first turns the Gaussian $z$ into a second latent of the
-# same length:
+# From here on we call $z$ a **latent**, and keep the word *noise* for the input at the bottom of
+# the diagram. The **mapping network** is a *perceptron*: a stack of linear layers with a
+# nonlinearity after each. It turns the Gaussian $z$ into a second latent of the same length:
 #
 # $$
 # w = m(z), \qquad z \sim \mathcal{N}(0, I).
@@ -201,9 +202,11 @@ show.figure(
 # h = \operatorname{Conv}\bigl(\operatorname{Up}(X_{\ell - 1})\bigr).
 # $$
 #
-# Layer 0 takes the constant as its $h$. Next, the layer draws a map $\Diversity{n}$ of Gaussian **noise**, one number for each position. Every
-# channel $c$ receives this same map, with a learned strength $\Diversity{b_c}$, and then a bias $a_c$
-# and the leaky ReLU $\rho$:
+# Layer 0 takes the constant as its $h$.
+#
+# Next, the layer draws a map $\Diversity{n}$ of Gaussian **noise**, one number for each position.
+# Every channel $c$ receives this same map, with a learned strength $\Diversity{b_c}$, and then a
+# bias $a_c$ and the leaky ReLU $\rho$:
 #
 # $$
 # u_c = \rho\bigl(h_c + \Diversity{b_c \, n} + a_c\bigr).
@@ -262,9 +265,9 @@ show.figure(
 # AdaIN overwrites the statistics, and only the pattern that the style caused lives on.
 #
 # Let us test that on `model`, a small trained StyleGAN. The call `codes = model.codes(160)` gave us
-# the inputs of 160 pictures: a $w$ and a noise map for each of ten layers. `render` draws them, and
-# `mix` swaps some inputs for another picture's. We replace all that comes before layer 5, and look at what leaves
-# that layer.
+# the *codes*, or inputs, of 160 pictures: a $w$ and a noise map for each of ten layers. `render`
+# draws them, and `mix` swaps some inputs for another picture's. We replace all that comes before
+# layer 5, and look at what leaves that layer.
 
 # %%
 layer, outputs = generator.layers[5], []
@@ -286,7 +289,9 @@ for output in outputs:
     assert (output.std((2, 3), correction=0) / gains.abs() - 1).abs().median() < 0.01
 
 # %% [markdown]
-# The pattern changes and the statistics do not. The negative gains mark a difference from lesson 2. There a gain was the deviation of a painting's
+# The pattern changes and the statistics do not.
+#
+# The negative gains mark a difference from lesson 2. There a gain was the deviation of a painting's
 # features. Here there is no painting, and a style is free to turn a channel upside down.
 #
 # ## Training
@@ -303,8 +308,8 @@ for output in outputs:
 # \frac{\eta}{\sqrt{2/k}} = \eta \sqrt{k/2},
 # $$
 #
-# and a rate that suits a narrow layer is too fast for a wide one. The cure is to store weights $V$ of
-# deviation 1, and to use $\sqrt{2/k} \; V$ in the forward pass. The network starts as the same
+# and a rate that suits a narrow layer is too fast for a wide one. The cure is to store weights $V$
+# of deviation 1, and to use $\sqrt{2/k} \; V$ in the forward pass. The network starts as the same
 # function, and the relative step is $\eta$ everywhere.
 #
 # ```{literalinclude} ../course_lib/nets/equalised.py
@@ -347,17 +352,17 @@ assert all(abs(even / 0.001 - 1) < 0.2 for _, even in moves.values())
 #
 # ### Progressive growing
 #
-# At full size, a critic can reject a young generator for its texture alone, and so says little about
-# layout. Training therefore starts at 8 px and doubles the resolution in stages. A new, untrained
-# block would wreck the picture, so it is faded in. With $y_r$ the picture read from the features at
-# resolution $r$, the output is
+# At full size, a critic can reject a young generator for its texture alone, and so says little
+# about layout. Training therefore starts at 8 px and doubles the resolution in stages. A new,
+# untrained block would wreck the picture, so it is faded in. With $y_r$ the picture read from the
+# features at resolution $r$, the output is
 #
 # $$
 # (1 - \alpha) \operatorname{Up}(y_{r/2}) + \alpha \, y_r ,
 # $$ (stylegan-fade)
 #
-# while $\alpha$ rises from 0 to 1. The real pictures get the same treatment, or their sharpness would
-# give them away.
+# while $\alpha$ rises from 0 to 1. The real pictures get the same treatment, or their sharpness
+# would give them away.
 #
 # ```{literalinclude} ../course_lib/nets/stylegan.py
 # :pyobject: GrowingGenerator.forward
@@ -438,9 +443,9 @@ show.figure(
 # ```
 #
 # Each `step.update` adds up its terms and moves one network. The paper applies R1 at every step,
-# which is the `eager` path. Our short runs apply it `lazily`, every few steps, and weaken it as they go.
-# `generator_terms` is empty here and waits for [StyleGAN2](09-stylegan2.py). The generator that we
-# keep is a moving average of the weights, which smooths out the circling of the game.
+# which is the `eager` path. Our short runs apply it `lazily`, every few steps, and weaken it as
+# they go. `generator_terms` is empty here and waits for [StyleGAN2](09-stylegan2.py). The generator
+# that we keep is a moving average of the weights, which smooths out the circling of the game.
 #
 # Our model is a miniature, trained for minutes. Bear that in mind in all that follows.
 
@@ -480,9 +485,9 @@ show.figure(
 # w_\ell = \begin{cases} m(z_1) & \ell < j, \\ m(z_2) & \ell \ge j. \end{cases}
 # $$ (stylegan-mixing)
 #
-# That is the opening figure. But a network that had only ever met one $w$ at a time could rely on its
-# layers agreeing: an early style might make a change that a later one cancels. So styles are mixed
-# in training too, at a random layer, and the critic must accept the result.
+# That is the opening figure. But a network that had only ever met one $w$ at a time could rely on
+# its layers agreeing: an early style might make a change that a later one cancels. So styles are
+# mixed in training too, at a random layer, and the critic must accept the result.
 #
 # ```{literalinclude} ../course_lib/methods/style_game.py
 # :pyobject: StyleGame.training_codes
@@ -538,13 +543,13 @@ assert moved["rest"][FACTORS.index("background")] > 0.5
 assert moved["coarse"][5:].mean() > 0.15 and moved["coarse"][FACTORS.index("light")] > 0.35
 
 # %% [markdown]
-# The coarse styles, at 4 and 8 px, decide most of the content. The later ones leave the pose
-# alone and change colours, above all the background's. This follows the layers' reach: one
-# convolution at 4 px spans most of the face, while one at 64 px cannot move an eye. Exercise 1 shows
-# why colour is drawn to the other end.
+# The coarse styles, at 4 and 8 px, decide most of the content. The later ones leave the pose alone
+# and change colours, above all the background's. This follows the layers' reach: one convolution at
+# 4 px spans most of the face, while one at 64 px cannot move an eye. Exercise 1 shows why colour is
+# drawn to the other end.
 #
-# The split is by *scale*, and not by our two names. We filed the light under style, but it makes one
-# whole side of the face brighter, and the generator files it mostly with the pose.
+# The split is by *scale*, and not by our two names. We filed the light under style, but it makes
+# one whole side of the face brighter, and the generator files it mostly with the pose.
 #
 # ## Noise
 #
@@ -552,10 +557,10 @@ assert moved["coarse"][5:].mean() > 0.15 and moved["coarse"][FACTORS.index("ligh
 # $z$, and spend capacity on turning a few numbers into many. Equation {eq}`stylegan-noise` supplies
 # them ready made.
 #
-# The paper's evidence is an ablation. With $w$ fixed, fresh noise rearranges strands of hair and
-# pores, and leaves the person the same. With no noise the picture is not cleaner but flat, as if
-# painted. Coarse noise alone brings back large curls, and fine noise alone the fine grain. We repeat
-# the experiment on our first sample.
+# The paper's evidence is an *ablation*: take one part away, and see what changes. With $w$ fixed,
+# fresh noise rearranges strands of hair and pores, and leaves the person the same. With no noise
+# the picture is not cleaner but flat, as if painted. Coarse noise alone brings back large curls,
+# and fine noise alone the fine grain. We repeat the experiment on our first sample.
 
 # %%
 face = codes[0]
@@ -592,8 +597,9 @@ show.slider(
 
 # %% [markdown]
 # Our face does not turn flat without its noise. To see how much the noise does, and where, we keep
-# $w$, draw the noise 48 times, and take each pixel's deviation. The program that draws the real faces
-# gives the right answer to compare with: the same factors, with 48 draws of strands and freckles.
+# $w$, draw the noise 48 times, and take each pixel's deviation. The program that draws the real
+# faces gives the right answer to compare with: the same factors, with 48 draws of strands and
+# freckles.
 
 # %%
 redrawn = {
@@ -630,13 +636,14 @@ assert grain[1] > 1.2 * grain[0]  # for its size, the fine change differs more b
 assert (model.render(variants["No noise"]) - samples[0]).abs().mean() < 0.03
 
 # %% [markdown]
-# Half of the paper's story holds. The noise acts at the scale of the layer that it enters, and at its
-# trained strength it leaves all ten factors alone. But **our model has learned to use very little of
-# it**: it makes the outlines tremble, where real faces vary in strands and freckles.
+# Half of the paper's story holds. The noise acts at the scale of the layer that it enters, and at
+# its trained strength it leaves all ten factors alone. But **our model has learned to use very
+# little of it**: it makes the outlines tremble, where real faces vary in strands and freckles.
 #
-# Nothing forced it to do better. The strengths $\Diversity{b_c}$ start at zero, and the critic never
-# sees two pictures of one $w$, so it cannot tell whether a freckle came from the noise or from the
-# style. The architecture offers a division of labour, and a short run may decline the offer.
+# Nothing forced it to do better. The strengths $\Diversity{b_c}$ start at zero, and the critic
+# never sees two pictures of one $w$, so it cannot tell whether a freckle came from the noise or
+# from the style. The architecture offers a division of labour, and a short run may decline the
+# offer.
 #
 # ## Truncation
 #
@@ -649,8 +656,8 @@ assert (model.render(variants["No noise"]) - samples[0]).abs().mean() < 0.03
 #
 # At $\psi = 1$ nothing changes, and at $\psi = 0$ every face is the average face. This is done in
 # $\mathcal{W}$, where a straight step tends to be a gentle change of the picture
-# ([lesson 8](08-latent-spaces.py)). The paper uses $\psi = 0.7$ on its eight coarsest layers, and we
-# pull all ten.
+# ([lesson 8](08-latent-spaces.py)). The paper uses $\psi = 0.7$ on its eight coarsest layers, and
+# we pull all ten.
 #
 # ```{literalinclude} ../course_lib/methods/sampler.py
 # :pyobject: Sampler._truncated
@@ -721,8 +728,8 @@ assert best[1] > scores[1.0][1] + 0.15 and clean < 0.5
 # need directions within $\mathcal{W}$, which [lesson 8](08-latent-spaces.py) finds.
 #
 # **Normalization can be gamed.** AdaIN throws away each channel's strength. The full-size generator
-# learns to smuggle it through in a spike, which shows in its pictures as a blob like a drop of water
-# {cite:p}`karras2020stylegan2`. That is where [lesson 9](09-stylegan2.py) begins.
+# learns to smuggle it through in a spike, which shows in its pictures as a blob like a drop of
+# water {cite:p}`karras2020stylegan2`. That is where [lesson 9](09-stylegan2.py) begins.
 #
 # **A short run is a short run.** Even untruncated, our recall is well below that of real faces, and
 # most samples are not clean. Those are limits of our model, and not of the design.
@@ -753,8 +760,8 @@ with torch.no_grad():
 # do here?
 #
 # :::{dropdown} Solution
-# Nothing. The mapping network begins by scaling $z$ to a fixed length, so only its direction counts.
-# In effect $\mathcal{Z}$ is a sphere, on which no point is more typical than another.
+# Nothing. The mapping network begins by scaling $z$ to a fixed length, so only its direction
+# counts. In effect $\mathcal{Z}$ is a sphere, on which no point is more typical than another.
 # :::
 
 # %% tags=["solution"]
@@ -766,9 +773,9 @@ assert torch.allclose(generator.mapping(z / 2), generator.mapping(z), atol=1e-4)
 #
 # :::{dropdown} Solution
 # It reflects $w$ through $\bar w$. As far as the factors are linear in $w$, each is reflected about
-# its average, and we get a glummer face that looks right. The code confirms that the factors of a face
-# and of its opposite are strongly anticorrelated. Nothing says that the reflected point is a $w$ that
-# the mapping network could produce, so the picture may be poor.
+# its average, and we get a glummer face that looks right. The code confirms that the factors of a
+# face and of its opposite are strongly anticorrelated. Nothing says that the reflected point is a
+# $w$ that the mapping network could produce, so the picture may be poor.
 # :::
 
 # %% tags=["solution"]
@@ -795,3 +802,9 @@ posed = model.render(codes.mix(model.codes(160, truncation=0.2), style=range(4))
 kept = dict(zip(NAMES, (read_factors(posed).std(0) / readings.std(0)).tolist(), strict=True))
 show.table(kept.items(), ["Factor", "Deviation kept"], digits=2)
 assert kept["yaw"] < 0.5 and kept["tilt"] < 0.5 and kept["background"] > 0.75
+
+# %% [markdown]
+# ## Practice
+#
+# [Lab 2](../labs/2-stylegan2.py) mixes and truncates the styles of a generator that you train, and
+# [assignment 3](assignments.md) covers the StyleGANs.

@@ -93,8 +93,8 @@ show.figure(
 
 # %% [markdown]
 # Assume that each attribute is decided by a flat boundary in $\mathcal{Z}$. The hair is long when
-# $a \cdot z > a_0$, and the face smiles when $b \cdot z > b_0$. If $a$ and $b$ are not parallel, the
-# two boundaries cross and cut the space into four wedges. A Gaussian has positive density
+# $a \cdot z > a_0$, and the face smiles when $b \cdot z > b_0$. If $a$ and $b$ are not parallel,
+# the two boundaries cross and cut the space into four wedges. A Gaussian has positive density
 # everywhere, so
 #
 # $$
@@ -103,24 +103,24 @@ show.figure(
 #
 # and the generator draws smiling faces with long hair, which the critic will catch.
 #
-# There are only two ways out. Either the boundaries are parallel, so that one direction governs both attributes, or
-# a boundary bends, so that the direction of "more smile" depends on where you stand. Both are
-# **entanglement**, and it is forced by the shapes of the data and of the prior.
+# There are only two ways out. Either the boundaries are parallel, so that one direction governs
+# both attributes, or a boundary bends, so that the direction of "more smile" depends on where you
+# stand. Both are **entanglement**, and it is forced by the shapes of the data and of the Gaussian.
 #
-# Now split the generator into a mapping network $m$ and a synthesis network $g$:
+# Now recall that the generator is a mapping network $m$ followed by a synthesis network $g$:
 #
 # $$
 # G(z) = g(w), \qquad w = m(z).
 # $$
 #
 # The whole of $G$ must still bend. But nothing prescribes the distribution of $w$. It may be an L
-# with an empty corner, and then $g$ can be perfectly straight. The warp has to happen somewhere, and
-# the hope is that it happens in $m$, before the space in which we want to work.
+# with an empty corner, and then $g$ can be perfectly straight. The warp has to happen somewhere,
+# and the hope is that it happens in $m$, before the space in which we want to work.
 #
 # ## The warp, trained live
 #
-# That is an argument that $\mathcal{W}$ *can* be straight. To see whether it becomes so, we train on
-# the L itself: a "picture" is just its two factors.
+# That is an argument that $\mathcal{W}$ *can* be straight. To see whether it becomes so, we train
+# on the L itself: a "picture" is just its two factors.
 
 # %% tags=["plot"]
 d = show.Diagram(16, 3.9)
@@ -147,8 +147,8 @@ show.figure(
 
 # %% [markdown]
 # Each half is a linear map plus a perceptron with two hidden layers, and starts as the identity. We
-# share 32 units of width between them in seven ways, and train each way from four random starts. The
-# class `Halves` runs all 28 networks as one batch.
+# share 32 units of width between them in seven ways, and train each way from four random starts.
+# The class `Halves` runs all 28 networks as one batch.
 
 
 # %% tags=["setup"]
@@ -192,9 +192,10 @@ def gaussian(count):
 
 
 # %% [markdown]
-# In the plane we need no critic. Project the samples and the data onto a line and sort both: the mean
-# gap is their Wasserstein distance along that line, as in [lesson 2](02-transport-and-adain.py). We
-# average it over many lines. Like a critic, this loss sees only the distribution of the output.
+# In the plane we need no critic. Project the samples and the data onto a line and sort both:
+# sorting gives the cheapest pairing ([lesson 2](02-transport-and-adain.py)), so the mean gap is
+# $W_1$ along that line. Its average over many lines is the **sliced Wasserstein distance**. Like a
+# critic, this loss sees only the distribution of the output.
 
 # %%
 SPLITS = (0, 4, 8, 16, 24, 28, 32)
@@ -260,9 +261,9 @@ show.slider(
 )
 
 # %% [markdown]
-# In $\mathcal{Z}$ the missing corner has been zipped shut, so that the two arms of the L lie side by
-# side. In $\mathcal{W}$ it has opened again. To put a number on this, fit the best affine map from a
-# latent to the factors, and call the share of their variance that it misses the **warp**.
+# In $\mathcal{Z}$ the missing corner has been zipped shut, so that the two arms of the L lie side
+# by side. In $\mathcal{W}$ it has opened again. To put a number on this, fit the best affine map
+# from a latent to the factors, and call the share of their variance that it misses the **warp**.
 
 
 # %%
@@ -305,18 +306,18 @@ assert by_split.max() < 0.02 and by_split.max() < 1.5 * by_split.min()
 assert detour(line_x[16]) > 0.05
 
 # %% [markdown]
-# $\mathcal{Z}$ is warped in every run, as the argument says it must be. $\mathcal{W}$ is straighter,
-# but **only in part**: with an even split, a third or so of the warp remains. It vanishes only at
-# the far right, where $g$ is linear and *cannot* bend.
+# $\mathcal{Z}$ is warped in every run, as the argument says it must be. $\mathcal{W}$ is
+# straighter, but **only in part**: with an even split, a third or so of the warp remains. It
+# vanishes only at the far right, where $g$ is linear and *cannot* bend.
 #
-# The loss is the same all along, so it does not prefer a straight $\mathcal{W}$. It could not. For any
-# invertible warp $h$, the pair $h \circ m$ and $g \circ h^{-1}$ draws exactly the same pictures. The
-# halves simply share the work according to their size.
+# The loss is the same all along, so it does not prefer a straight $\mathcal{W}$. It could not. For
+# any invertible warp $h$, the pair $h \circ m$ and $g \circ h^{-1}$ draws exactly the same
+# pictures. The halves simply share the work according to their size.
 #
-# More generally, no method can be sure to
-# recover the factors from unlabelled data without assumptions about the model or the data
-# {cite:p}`locatello2019challenging`. StyleGAN's bet is that pictures are easier to synthesise from straight factors, so that training
-# drifts that way. Whether it did is a matter for measurement.
+# More generally, no method can be sure to recover the factors from unlabelled data without
+# assumptions about the model or the data {cite:p}`locatello2019challenging`. StyleGAN's bet is that
+# pictures are easier to synthesise from straight factors, so that training drifts that way. Whether
+# it did is a matter for measurement.
 #
 # ## Walking through a latent space
 #
@@ -342,8 +343,8 @@ assert detour(line_x[16]) > 0.05
 # :pyobject: slerp
 # ```
 #
-# These are the two walks of the opening figure. The probe of lesson 7 can read the ten factors along
-# them. In an ideal space, each would be a straight line.
+# These are the two walks of the opening figure. The probe of [lesson 7](07-stylegan.py) can read
+# the ten factors along them. In an ideal space, each would be a straight line.
 
 # %% tags=["plot"]
 panels = []
@@ -369,20 +370,22 @@ overshoot = {
 assert overshoot["z"] > 1.5 * overshoot["w"]
 
 # %% [markdown]
-# On the way through $\mathcal{Z}$, factors stall, rush, and overshoot their ends far more. But we can see that only
-# because we know the factors. For photographs, the paper offers two measures that need less.
+# On the way through $\mathcal{Z}$, factors stall, rush, and overshoot their ends far more. But we
+# can see that only because we know the factors. For photographs, the paper offers two measures that
+# need less.
 #
 # ## Perceptual path length
 #
 # A path that makes detours must hurry to arrive on time. So take a small step $\epsilon$ along a
-# random path, and measure how much the picture changes:
+# random path, and measure how much the picture changes. With $d$ a measure of how different two
+# pictures look, the **perceptual path length** is
 #
 # $$
 # \mathrm{PPL} = \mathbb{E} \, \frac{d(y_t, \, y_{t + \epsilon})}{\epsilon^2} .
 # $$ (latent-ppl)
 #
-# The ends are random, $t$ is uniform in $[0, 1]$, and the noise stays fixed. The picture $y_t$ comes
-# from each space's own path:
+# The ends are random, $t$ is uniform in $[0, 1]$, and the noise stays fixed. The picture $y_t$
+# comes from each space's own path:
 #
 # $$
 # \begin{aligned}
@@ -395,9 +398,9 @@ assert overshoot["z"] > 1.5 * overshoot["w"]
 # :pyobject: path_speeds
 # ```
 #
-# We divide by $\epsilon^2$ because $d$ is a *squared* distance, between VGG-16 features. The paper's
-# $d$ also weights the channels to agree with human judgement. Ours does not, so our numbers cannot be
-# set beside published ones.
+# We divide by $\epsilon^2$ because $d$ is a *squared* distance, between VGG-16 features. The
+# paper's $d$ also weights the channels to agree with human judgement. Ours does not, so our numbers
+# cannot be set beside published ones.
 #
 # ```{literalinclude} ../course_lib/metrics/perceptual.py
 # :pyobject: perceptual_distance
@@ -409,13 +412,14 @@ assert overshoot["z"] > 1.5 * overshoot["w"]
 # \mathrm{PPL} = \mathbb{E} \, v^2 = (\mathbb{E} \, v)^2 + \operatorname{Var} v .
 # $$ (latent-speed)
 #
-# A small value is often read as "the picture changes steadily". But unsteadiness enters only through
-# the second term. Above all, a small value means that the picture changes *slowly*, and a generator that draws one face for ever scores
-# a perfect 0. Comparing two spaces of one generator is safer, since their paths share their ends.
+# A small value is often read as "the picture changes steadily". But unsteadiness enters only
+# through the second term. Above all, a small value means that the picture changes *slowly*, and a
+# generator that draws one face for ever scores a perfect 0. Comparing two spaces of one generator
+# is safer, since their paths share their ends.
 #
 # One unfairness remains. The middle of a straight line in $\mathcal{W}$ is nearer the average face
-# than its ends are, and may be calmer for that reason alone. So we also measure at $t = 0$. And as a
-# control, we measure a generator that was never trained.
+# than its ends are, and may be calmer for that reason alone. So we also measure at $t = 0$. And as
+# a control, we measure a generator that was never trained.
 
 
 # %%
@@ -461,14 +465,16 @@ assert curves.diff(dim=1).norm(dim=2).sum() > 1.2 * (curves[:, 0] - curves[:, -1
 # similar ratio.
 #
 # But look at the control. $\mathcal{W}$ also wins in a network that has learned nothing. A random
-# perceptron crumples a great circle into a longer curve, and the straight line in $\mathcal{W}$ is a
-# short cut past it. A ratio above 1 is therefore not, in itself, evidence of learning.
+# perceptron crumples a great circle into a longer curve, and the straight line in $\mathcal{W}$ is
+# a short cut past it. A ratio above 1 is therefore not, in itself, evidence of learning.
 #
 # ## Linear separability
 #
 # The second measure tests the flat boundaries of equation {eq}`latent-wedge` directly. Label many
-# samples with a yes-or-no attribute $Y$, such as "smiling". Fit a plane that predicts the label from
-# the latent, and call its guess $\hat Y$. The score is the conditional entropy
+# samples with a yes-or-no attribute $Y$, such as "smiling". Fit a plane that predicts the label
+# from the latent, and call its guess $\hat Y$. Let $p(y, \hat y)$ be the share of samples with
+# label $y$ and guess $\hat y$, and $p(y \mid \hat y)$ the share with label $y$ among those with
+# that guess. The score is the *conditional entropy*
 #
 # $$
 # H(Y \mid \hat Y) = -\sum_{y, \hat y} p(y, \hat y) \log_2 p(y \mid \hat y),
@@ -483,7 +489,8 @@ assert curves.diff(dim=1).norm(dim=2).sum() > 1.2 * (curves[:, 0] - curves[:, -1
 #
 # The paper trains a classifier for each of 40 attributes and discards the samples that it is least
 # sure of. We ask the probe whether each factor is above its median, and keep every sample. The
-# untrained control draws no faces, but the probe's readings are still ten properties of its pictures.
+# untrained control draws no faces, but the probe's readings are still ten properties of its
+# pictures.
 
 
 # %%
@@ -539,13 +546,14 @@ assert (bits_w < bits_z).all() and bits_w.mean() < 0.65 * bits_z.mean() and bits
 assert min(control_z, control_w) > 0.8 and abs(control_z - control_w) < 0.12
 
 # %% [markdown]
-# A plane in $\mathcal{W}$ leaves about half as much unknown as a plane in $\mathcal{Z}$. This time the
-# control shows almost no gap: before training, a plane is nearly useless in both spaces. Its labels
-# are cruder than ours, but it suggests that this straightness *was* learned, as the paper hoped.
+# A plane in $\mathcal{W}$ leaves about half as much unknown as a plane in $\mathcal{Z}$. This time
+# the control shows almost no gap: before training, a plane is nearly useless in both spaces. Its
+# labels are cruder than ours, but it suggests that this straightness *was* learned, as the paper
+# hoped.
 #
 # Notice also what we have *not* shown. Our faces have no missing combination: their ten factors are
-# independent, and a nearly straight $\mathcal{Z}$ was possible (exercise 2). It came out crooked all the
-# same, because nothing asked it to be straight. A hole in the data is enough to entangle
+# independent, and a nearly straight $\mathcal{Z}$ was possible (exercise 2). It came out crooked
+# all the same, because nothing asked it to be straight. A hole in the data is enough to entangle
 # $\mathcal{Z}$, but is not needed.
 #
 # ## Editing along a direction
@@ -599,10 +607,10 @@ assert all(0.6 < wanted < 1.4 and wanted > 4 * leak for wanted, leak in obedient
 assert smile < 0.6
 
 # %% [markdown]
-# We asked for a change of 1. Yaw and the two hair factors move by about that much, and several times
-# as far as the others do. Style mixing could not do this, because the pose and the length of the hair
-# share the same layers. The smile responds far less on average, although it may flip a single face:
-# one straight line does not capture how this model opens a mouth.
+# We asked for a change of 1. Yaw and the two hair factors move by about that much, and several
+# times as far as the others do. Style mixing could not do this, because the pose and the length of
+# the hair share the same layers. The smile responds far less on average, although it may flip a
+# single face: one straight line does not capture how this model opens a mouth.
 #
 # ## Projecting a picture into $\mathcal{W}$
 #
@@ -613,8 +621,8 @@ assert smile < 0.6
 # d\bigl(g(w), y\bigr) + \lambda \, \operatorname{mean} \bigl(g(w) - y\bigr)^2 .
 # $$ (latent-projection)
 #
-# The perceptual term finds the features, and the pixel term holds the colours. A little jitter in the
-# early steps helps the search out of poor minima {cite:p}`karras2020stylegan2`.
+# The perceptual term finds the features, and the pixel term holds the colours. A little jitter in
+# the early steps helps the search out of poor minima {cite:p}`karras2020stylegan2`.
 #
 # :::{dropdown} The source of the search
 # ```{literalinclude} ../course_lib/methods/projection.py
@@ -676,12 +684,13 @@ assert gaps["In W+"][1:].mean() < gaps["In W"][1:].mean()
 
 # %% [markdown]
 # The generator's own sample is matched best, since an answer is known to exist. The real faces come
-# back with about the right pose and colours, but not with their own freckles. Once a face has a $w$,
-# every edit applies to it.
+# back with about the right pose and colours, but not with their own freckles. Once a face has a
+# $w$, every edit applies to it.
 #
-# The photograph shows what projection really returns: the nearest thing that the generator can draw.
-# $\mathcal{W}^+$ gets closer, with ten times as many numbers to adjust. A full-size generator can
-# match almost any picture there, so a good fit does not show that the picture is one it would draw.
+# The photograph shows what projection really returns: the nearest thing that the generator can
+# draw. $\mathcal{W}^+$ gets closer, with ten times as many numbers to adjust. A full-size generator
+# can match almost any picture there, so a good fit does not show that the picture is one it would
+# draw.
 #
 # ## Where it fails
 #
@@ -696,21 +705,21 @@ assert gaps["In W+"][1:].mean() < gaps["In W"][1:].mean()
 # Separability looks at one attribute at a time, so two attributes that share a single direction
 # both score perfectly. Read them beside recall, and beside a control.
 #
-# **Edits are only locally straight.** Equation {eq}`latent-directions` is a fit to typical faces. Go
-# far enough along any direction and you leave them.
+# **Edits are only locally straight.** Equation {eq}`latent-directions` is a fit to typical faces.
+# Go far enough along any direction and you leave them.
 #
 # ## Exercises
 #
-# **1. Across the hole.** In the plane, take pairs of samples, one with long hair and one with a smile.
-# How often does the midpoint in $\mathcal{Z}$ land in the missing corner? And the midpoint in a
-# perfectly straight $\mathcal{W}$?
+# **1. Across the hole.** In the plane, take pairs of samples, one with long hair and one with a
+# smile. How often does the midpoint in $\mathcal{Z}$ land in the missing corner? And the midpoint
+# in a perfectly straight $\mathcal{W}$?
 #
 # :::{dropdown} Solution
-# In a straight $\mathcal{W}$ the midpoint has the mean of the two faces' factors. Its hair length is
-# the mean of a uniform number in $[0, 1]$ and one in $[-1, 0]$, so it is positive half the time. So,
-# independently, is its smile. A quarter of the midpoints are in the hole. Midpoints in $\mathcal{Z}$
-# land there far less often, since the hole has been squeezed to a seam. Whether the new combination is
-# a fault or a gift depends on whether $g$ draws it well.
+# In a straight $\mathcal{W}$ the midpoint has the mean of the two faces' factors. Its hair length
+# is the mean of a uniform number in $[0, 1]$ and one in $[-1, 0]$, so it is positive half the time.
+# So, independently, is its smile. A quarter of the midpoints are in the hole. Midpoints in
+# $\mathcal{Z}$ land there far less often, since the hole has been squeezed to a seam. Whether the
+# new combination is a fault or a gift depends on whether $g$ draws it well.
 # :::
 
 # %% tags=["solution"]
@@ -723,14 +732,15 @@ print(f"In the hole: {through_z:.0%} of midpoints in Z, {through_w:.0%} in W.")
 assert 0.2 < through_w < 0.33 and through_z < through_w / 2
 
 # %% [markdown]
-# **2. No hole.** Let the data fill the whole square $[-1, 1]^2$. Find a generator from a Gaussian $z$
-# that gives each factor its own direction. Is it the only one that fits the data?
+# **2. No hole.** Let the data fill the whole square $[-1, 1]^2$. Find a generator from a Gaussian
+# $z$ that gives each factor its own direction. Is it the only one that fits the data?
 #
 # :::{dropdown} Solution
-# Apply $2\Phi(z_i) - 1$ to each coordinate, with $\Phi$ the Gaussian's cumulative distribution. It is
-# not linear, but every boundary is flat. Now first rotate $z$ by an angle that depends on
-# $\lVert z \rVert$. Each circle turns rigidly, so the Gaussian is unchanged and the data fit as well
-# as before, yet the boundaries have become spirals. No loss on the output can choose between the two.
+# Apply $2\Phi(z_i) - 1$ to each coordinate, with $\Phi$ the Gaussian's cumulative distribution. It
+# is not linear, but every boundary is flat. Now first rotate $z$ by an angle that depends on
+# $\lVert z \rVert$. Each circle turns rigidly, so the Gaussian is unchanged and the data fit as
+# well as before, yet the boundaries have become spirals. No loss on the output can choose between
+# the two.
 # :::
 #
 # **3. Cheat at path length.** Predict what truncation with $\psi = 1/2$ does to the PPL in
@@ -739,7 +749,8 @@ assert 0.2 < through_w < 0.33 and through_z < through_w / 2
 # :::{dropdown} Solution
 # Every path becomes half as long in $\mathcal{W}$ and takes the same time. If $g$ were equally
 # sensitive everywhere, the speed would halve and the PPL would fall to a quarter. It is not, so the
-# measured fall differs, but it is large. The space is no straighter than before, and lesson 7 showed what happens to recall.
+# measured fall differs, but it is large. The space is no straighter than before, and lesson 7
+# showed what happens to recall.
 # :::
 
 # %% tags=["solution"]
@@ -755,9 +766,14 @@ assert 0.1 < fall < 0.7
 # generator, which rescales $z$?
 #
 # :::{dropdown} Solution
-# The midpoint has $1/\sqrt{2}$ of the usual length, so a generator that did not rescale would get an
-# input unlike any in its training. Ours projects the chord back onto the great circle, and so draws
-# the same pictures as with slerp, at other times. The angle is $\arctan\bigl(t / (1 - t)\bigr)$, whose
-# rate is 1 at the ends and 2 in the middle, against a steady $\pi/2$. By equation {eq}`latent-speed`,
-# that unevenness would be charged to $\mathcal{Z}$, although it is the path's fault.
+# The midpoint has $1/\sqrt{2}$ of the usual length, so a generator that did not rescale would get
+# an input unlike any in its training. Ours projects the chord back onto the great circle, and so
+# draws the same pictures as with slerp, at other times. The angle is
+# $\arctan\bigl(t / (1 - t)\bigr)$, whose rate is 1 at the ends and 2 in the middle, against a
+# steady $\pi/2$. By equation {eq}`latent-speed`, that unevenness would be charged to $\mathcal{Z}$,
+# although it is the path's fault.
 # :::
+#
+# ## Practice
+#
+# [Lab 2](../labs/2-stylegan2.py) projects and edits pictures with a generator that you train.

@@ -3,8 +3,8 @@
 #
 # Here are two trained generators, and one act of vandalism. Deep inside each, at a single position
 # near the top left corner, we add a large number to the features. Both pictures get a blot. But in
-# one of them the *whole face* fades, far from the damage. Why? And why might a generator learn to do
-# this to itself?
+# one of them the *whole face* fades, far from the damage. Why? And why might a generator learn to
+# do this to itself?
 
 # %% tags=["plot"]
 import math
@@ -68,18 +68,20 @@ show.figure(
 # ## How to game a normalization
 #
 # Instance norm ([lesson 1](01-normalization.py)) hands on every channel with variance 1. Suppose
-# that a convolution has found only faint evidence for "teeth" in this picture. After the norm, faint
-# and strong look alike. The style then sets a new strength, but it is computed from $w$, and cannot
-# see what the convolution found.
+# that a convolution has found only faint evidence for "teeth" in this picture. After the norm,
+# faint and strong look alike. The style then sets a new strength, but it is computed from $w$, and
+# cannot see what the convolution found.
 #
-# There is a loophole. Take a channel $x$ with $N$ positions, mean 0 and variance 1, and overwrite one
-# position with a height $h$. The mean hardly moves, but the variance becomes
+# There is a loophole, which lesson 1's last exercise found. Take a channel $x$ with $N$ positions,
+# mean 0 and variance 1, and overwrite one position with a height $h$. The mean hardly moves, but
+# the variance becomes
 #
 # $$
 # \sigma^2 \approx 1 + \frac{h^2}{N} .
 # $$
 #
-# The norm divides *every* position by $\sigma$. So the rest of the channel comes out with the strength
+# The norm divides *every* position by $\sigma$. So the rest of the channel comes out with the
+# strength
 #
 # $$
 # a = \frac{1}{\sqrt{1 + h^2 / N}} .
@@ -143,9 +145,9 @@ for height in SPIKES:
 # %% [markdown]
 # ### Gradient descent finds the loophole
 #
-# Would training discover this? Let us ask for the impossible: an output of instance norm that equals
-# the face at *half* strength. That target has variance $1/4$, so $3/4$ must go somewhere else. We
-# start from noise and descend on the pixels, with the absolute error as the loss.
+# Would training discover this? Let us ask for the impossible: an output of instance norm that
+# equals the face at *half* strength. That target has variance $1/4$, so $3/4$ must go somewhere
+# else. We start from noise and descend on the pixels, with the absolute error as the loss.
 
 
 # %%
@@ -192,10 +194,11 @@ assert 0.65 < largest.sum() / N < 0.8
 assert (history[-1] - channel / 2).abs().median() < 0.03
 
 # %% [markdown]
-# The surplus ends up in a few positions, and the face is almost exact everywhere else. The reason is
-# the price. Spread over $k$ positions, a surplus of $\tfrac34 N$ needs a height of $\sqrt{3N/(4k)}$ at
-# each, for a mean absolute error of $\sqrt{3k/(4N)}$. That is least at $k = 1$, and it falls as the map
-# grows. A judge who forgives small areas makes spikes cheap, and cheapest at high resolution.
+# The surplus ends up in a few positions, and the face is almost exact everywhere else. The reason
+# is the price. Spread over $k$ positions, a surplus of $\tfrac34 N$ needs a height of
+# $\sqrt{3N/(4k)}$ at each, for a mean absolute error of $\sqrt{3k/(4N)}$. That is least at $k = 1$,
+# and it falls as the map grows. A judge who forgives small areas makes spikes cheap, and cheapest
+# at high resolution.
 #
 # This shows that the trick pays. That it is the generator's motive is the paper's hypothesis. Its
 # evidence is that the droplets vanish when the norm does.
@@ -203,7 +206,8 @@ assert (history[-1] - channel / 2).abs().median() < 0.03
 # ### Does our StyleGAN have a droplet?
 #
 # A droplet would show as a channel with most of its variance in one place that means nothing in the
-# picture. Let us record the features of 32 samples, and find each layer's most concentrated channel.
+# picture. Let us record the features of 32 samples, and find each layer's most concentrated
+# channel.
 
 
 # %%
@@ -261,10 +265,10 @@ for pictures, calls in watched.values():
             assert torch.stack([column.float(), yaw]).corrcoef()[0, 1] > 0.6
 
 # %% [markdown]
-# We find no droplet. StyleGAN's channels are the more concentrated, but their peaks sit on the eyes,
-# and move when the head turns. StyleGAN2, with no norm to cheat, has peaks in the same places. The
-# published droplets *begin* at 64 px, where our generator ends, and come from far longer training.
-# That is why we had to plant a spike.
+# We find no droplet. StyleGAN's channels are the more concentrated, but their peaks sit on the
+# eyes, and move when the head turns. StyleGAN2, with no norm to cheat, has peaks in the same
+# places. The published droplets *begin* at 64 px, where our generator ends, and come from far
+# longer training. That is why we had to plant a spike.
 #
 # ## Put the style in the weights
 #
@@ -309,8 +313,8 @@ show.figure(
 
 # %% [markdown]
 # Write $K_{ijk}$ for the weight from input channel $i$ to output channel $j$, at tap $k$ of the
-# $3 \times 3$ window, and $x_{ik}$ for the input under that tap. An affine map of $w$ gives one scale
-# $\Style{s_i}$ for each input channel. At one position, the output is
+# $3 \times 3$ window, and $x_{ik}$ for the input under that tap. An affine map of $w$ gives one
+# scale $\Style{s_i}$ for each input channel. At one position, the output is
 #
 # $$
 # y_j = \sum_{i,k} K_{ijk} \, (\Style{s_i} \, x_{ik}) .
@@ -341,8 +345,8 @@ show.figure(
 # :pyobject: modulated_weights
 # ```
 #
-# Each output channel's filter becomes a unit vector, and the style can only turn it. With two inputs,
-# weights $(1, 2)$ and style $(3, 2)$, modulation gives $(3, 4)$, whose length is 5.
+# Each output channel's filter becomes a unit vector, and the style can only turn it. With two
+# inputs, weights $(1, 2)$ and style $(3, 2)$, modulation gives $(3, 4)$, whose length is 5.
 
 # %%
 kernel, style = torch.tensor([1.0, 2.0]).view(1, 2, 1, 1), torch.tensor([[3.0, 2.0]])
@@ -383,9 +387,9 @@ assert torch.allclose(ops.modulated_conv2d(x / 10, kernel, style), slow / 10, at
 # %% [markdown]
 # ### Is the variance really 1?
 #
-# We assumed independent inputs. Let us test that on the trained generator's last 32 px layer, with its
-# own kernel and styles. First we feed it white noise. Then we feed it its real input, standardised,
-# so that independence is the only assumption left to fail.
+# We assumed independent inputs. Let us test that on the trained generator's last 32 px layer, with
+# its own kernel and styles. First we feed it white noise. Then we feed it its real input,
+# standardised, so that independence is the only assumption left to fail.
 
 # %%
 model = models["StyleGAN2"]
@@ -451,15 +455,16 @@ assert 1.5 < real[2] / real[0] < 4 and 0.6 < real[1] < 1.7
 #
 # ## Skips in place of growth
 #
-# Progressive growing made each resolution, for a while, the output. The paper argues that this teaches
-# the coarse layers to draw fine detail, tied to their own grid: as a head turns, the teeth stay
-# facing the camera, and then jump.
+# Progressive growing made each resolution, for a while, the output. The paper argues that this
+# teaches the coarse layers to draw fine detail, tied to their own grid: as a head turns, the teeth
+# stay facing the camera, and then jump.
 #
-# StyleGAN2 trains at full size from the first step. Each resolution has a way out to RGB, a modulated
-# $1 \times 1$ convolution with output $o_n$, and the picture $g$ is their running sum:
+# StyleGAN2 trains at full size from the first step. Each resolution has a way out to RGB, a
+# modulated $1 \times 1$ convolution with output $o_n$ at $n$ pixels a side. The picture is their
+# running sum, $g_{64}$ in our model:
 #
 # $$
-# g_4 = o_4, \qquad g_{2n} = \operatorname{up}(g_n) + o_{2n} .
+# g_4 = o_4, \qquad g_{2n} = \operatorname{Up}(g_n) + o_{2n} .
 # $$ (sg2-skips)
 #
 # ```{literalinclude} ../course_lib/nets/stylegan2.py
@@ -511,8 +516,8 @@ assert model.settings.r1_interval == model.settings.path_interval == 8
 # which should matter when. The network has settled on blurred colour from the coarse blocks, and
 # edges from the fine ones.
 #
-# The critic gets short paths too: each of its blocks adds a shrunken copy of its input to its output,
-# as in a residual network {cite:p}`he2016resnet`.
+# The critic gets short paths too: each of its blocks adds a shrunken copy of its input to its
+# output, as in a residual network {cite:p}`he2016resnet`.
 #
 # ## An even map from $w$ to the picture
 #
@@ -521,18 +526,20 @@ assert model.settings.r1_interval == model.settings.path_interval == 8
 # minimise that speed, because the slowest generator draws one picture for every $w$.
 #
 # So ask for an *even* speed. A small step $\delta$ changes the picture $g(w)$ by $J\delta$, where
-# $J = \partial g / \partial w$ is the Jacobian. We would like $\lVert J\delta \rVert$ to depend on the
-# length of the step, and neither on its direction nor on where it starts.
+# $J = \partial g / \partial w$ is the *Jacobian*, the matrix of every pixel's derivative with
+# respect to every entry of $w$. We would like $\lVert J\delta \rVert$ to depend on the length of
+# the step, and neither on its direction nor on where it starts.
 #
-# $J$ has a row for every pixel, and is too costly to form. Instead draw a picture $r$ of white noise
-# and differentiate one number:
+# $J$ has a row for every pixel, and is too costly to form. Instead draw a picture $r$ of white
+# noise and differentiate one number:
 #
 # $$
 # \nabla_w \langle g(w), r \rangle = J^\top r .
 # $$ (sg2-vjp)
 #
-# This is a *vector–Jacobian* product, which is what one backward pass computes. The **path-length
-# penalty** asks that its length be always the same:
+# This is a *vector–Jacobian* product, which is what one backward pass computes. (A Jacobian–vector
+# product, $J\delta$, goes the other way.) The **path-length penalty** asks that its length be
+# always the same:
 #
 # $$
 # \mathcal{L}_{\text{path}} = \mathbb{E}_{w, r} \bigl( \lVert J^\top r \rVert - \bar\ell \, \bigr)^2 .
@@ -550,7 +557,8 @@ assert model.settings.r1_interval == model.settings.path_interval == 8
 # ### What the penalty wants
 #
 # With $\bar\ell$ at the mean, the penalty is the *variance* of $\ell = \lVert J^\top r \rVert$. A
-# variance over two random things splits in two:
+# variance over two random things splits in two, the variance of the means and the mean of the
+# variances:
 #
 # $$
 # \mathcal{L}_{\text{path}} = \operatorname{Var}_w \mathbb{E}_r \ell + \mathbb{E}_w
@@ -558,8 +566,8 @@ assert model.settings.r1_interval == model.settings.path_interval == 8
 # $$ (sg2-path-split)
 #
 # The first term wants the same speed in every *place*. To read the second, let $J$ stretch its
-# principal directions by $\sigma_1, \sigma_2, \dots$, its singular values. White noise looks the same
-# in any basis, so
+# principal directions by $\sigma_1, \sigma_2, \dots$, its singular values. White noise looks the
+# same in any basis, so
 #
 # $$
 # \ell^2 = \sum_i \sigma_i^2 \, \rho_i^2 ,
@@ -569,10 +577,11 @@ assert model.settings.r1_interval == model.settings.path_interval == 8
 # single draw. If all are equal, the draws average out. So the second term wants the same speed in
 # every *direction*.
 #
-# The penalty is sometimes said to be the perceptual path length, used as a loss. It is not. That
-# measure is a mean squared speed, in a network's features. This is a variance, in pixels. Even with
-# the same distance for both, one can change while the other stands still. Take a linear generator
-# in two dimensions, with $\sigma_1^2 + \sigma_2^2 = 2$.
+# The lecture notes {cite:p}`ye2026notes` say that the penalty and the perceptual path length
+# measure the same quantity. They do not. The path length is a mean squared speed, in a network's
+# features. The penalty is a variance, in pixels. Even with the same distance for both, one can
+# change while the other stands still. Take a linear generator in two dimensions, with
+# $\sigma_1^2 + \sigma_2^2 = 2$.
 
 # %%
 start, end, r = torch.randn(3, 200_000, 2)
@@ -623,18 +632,22 @@ for share, expected in ((0.5, 2 - math.pi / 2), (1.0, 2 - 4 / math.pi)):
 # ### Lazy penalties
 #
 # The penalty holds a gradient, so training on it means differentiating twice. The same is true of
-# the critic's [R1](06-adversarial-training.py). StyleGAN2 saves time by applying each only every $k$
-# steps, in an update of its own, multiplied by $k$. Adam's rate is scaled by $k/(k+1)$ to allow for
-# the extra update.
+# the critic's [R1](06-adversarial-training.py). StyleGAN2 saves time by applying each only every
+# $k$ steps, in an update of its own, multiplied by $k$. Adam's rate is scaled by $k/(k+1)$ to allow
+# for the extra update.
 #
 # For R1, $k = 16$. For the path length it is 8 in the paper and 4 in the authors' code, which uses
 # half a batch as well. Our 64 px models use 8 for both.
 #
 # ### What it changes in practice
 #
-# We trained a smaller StyleGAN2 on the faces, at 32 px, with and without the penalty, from two seeds.
-# That is too long for a page, so these results are recorded. The *spread* is the deviation of $\ell$
-# divided by its mean.
+# We trained a smaller StyleGAN2 on the faces, at 32 px, with and without the penalty, from two
+# seeds. That is too long for a page, so these results are **recorded**: a script made them
+# beforehand, and the library keeps its scores and pictures.
+#
+# The *spread* is the deviation of $\ell$ divided by its mean. The **Fréchet distance** says how far
+# the samples are from real faces. It fits a Gaussian to the deep VGG features of each set, and
+# takes the least cost $W_2^2$ between the two, by the formula of [lesson 3](03-wct.py).
 
 # %% tags=["plot"]
 runs = recorded("path-length")
@@ -668,16 +681,17 @@ assert all(0.55 < ratio < 0.8 for ratio in spread)
 assert all(0.9 < ratio < 1.1 for ratio in length) and min(quality) < 1 < max(quality)
 
 # %% [markdown]
-# The penalty does what it says: in both seeds the spread falls by about a third. The perceptual path
-# length hardly moves, and the distance to the real faces improves in one seed and worsens in the other.
-# On photographs, after long training, the paper does find shorter paths. That is a finding, and our
-# runs show that it does not follow from the formula.
+# The penalty does what it says: in both seeds the spread falls by about a third. The perceptual
+# path length hardly moves, and the distance to the real faces improves in one seed and worsens in
+# the other. On photographs, after long training, the paper does find shorter paths. That is a
+# finding, and our runs show that it does not follow from the formula.
 #
 # ## New pictures, or old ones?
 #
-# Few people have thousands of pictures to train on. So we took the generator of faces and trained it
-# further on just 320 smileys: 80 expressions, each in four styles of emoji. A critic soon learns so
-# small a set by heart, and so we shift and mask what it sees {cite:p}`zhao2020diffaugment`.
+# Few people have thousands of pictures to train on. So we took the generator of faces and trained
+# it further on just 320 smileys: 80 expressions, each in four styles of emoji. A critic soon learns
+# so small a set by heart, and so we shift and mask what it sees, which is called *augmentation*
+# {cite:p}`zhao2020diffaugment`.
 #
 # A generator could win this game by copying, and no critic would object. The test is to find each
 # sample's nearest training picture. Training mirrors pictures at random, so we try each sample both
@@ -748,9 +762,9 @@ assert (
 )
 
 # %% [markdown]
-# The samples lie about as far from the training set as unseen smileys do, and none comes as close as
-# the closest of those. So they are not copies. But look before you call them inventions. Some are
-# wobbly versions of one training picture, and others are far from everything because they are
+# The samples lie about as far from the training set as unseen smileys do, and none comes as close
+# as the closest of those. So they are not copies. But look before you call them inventions. Some
+# are wobbly versions of one training picture, and others are far from everything because they are
 # malformed. This test can catch a copy, and cannot certify an idea.
 #
 # ## Where it fails
@@ -780,16 +794,16 @@ assert (
 assert 0.5 < new / old < 1 and new > 3 * perfect["frechet_distance"]
 
 # %% [markdown]
-# StyleGAN2 is a little ahead, and both are far from the real faces. The gap between them is proportionally
-# smaller than the one between the two seeds of our recorded runs. Demodulation cures a disease of
-# large generators, and ours had not caught it.
+# StyleGAN2 is a little ahead, and both are far from the real faces. The gap between them is
+# proportionally smaller than the one between the two seeds of our recorded runs. Demodulation cures
+# a disease of large generators, and ours had not caught it.
 #
 # **Small data is still small.** A head start and augmentation give recognisable smileys from 320
 # pictures. They do not give clean ones.
 #
-# **Even is not disentangled.** Rotate $\mathcal{W}$, and $\lVert J^\top r \rVert$ stays the same. So
-# the penalty has no opinion on which direction should mean what. Pose and colour still share one code,
-# and [lesson 10](10-sni-and-diagonal-gan.py) gives them one each.
+# **Even is not disentangled.** Rotate $\mathcal{W}$, and $\lVert J^\top r \rVert$ stays the same.
+# So the penalty has no opinion on which direction should mean what. Pose and colour still share one
+# code, and [lesson 10](10-sni-and-diagonal-gan.py) gives them one each.
 #
 # ## Exercises
 #
@@ -797,10 +811,10 @@ assert 0.5 < new / old < 1 and new > 3 * perfect["frechet_distance"]
 # happens to a demodulated layer? Why are the ways out to RGB modulated, but not demodulated?
 #
 # :::{dropdown} Solution
-# In equation {eq}`sg2-demodulate` the numerator gains a factor $t$ and the denominator $\lvert t \rvert$.
-# Only the sign survives, so a style controls the *proportions* of the inputs. At the way out we
-# want more. Each colour's filter would otherwise have length 1 in every picture, and the style
-# could not turn a colour, or a whole resolution, up or down.
+# In equation {eq}`sg2-demodulate` the numerator gains a factor $t$ and the denominator
+# $\lvert t \rvert$. Only the sign survives, so a style controls the *proportions* of the inputs. At
+# the way out we want more. Each colour's filter would otherwise have length 1 in every picture, and
+# the style could not turn a colour, or a whole resolution, up or down.
 # :::
 
 # %% tags=["solution"]
@@ -825,10 +839,10 @@ assert math.isclose(ops.instance_norm(spiked(1e6)).max(), math.sqrt(N - 1), rel_
 # Predict the result first.
 #
 # :::{dropdown} Solution
-# There is no spike. The output $y$ has a fixed length, so for the target $x/2$ the squared error is a
-# constant minus $\langle y, x \rangle$. That is least at $y = x$: the face at full strength. The
-# squared error charges as much for a surplus in one place as for the same surplus spread out.
-# A spike needs both a norm to cheat and a judge who forgives it.
+# There is no spike. The output $y$ has a fixed length, so for the target $x/2$ the squared error is
+# a constant minus $\langle y, x \rangle$. That is least at $y = x$: the face at full strength. The
+# squared error charges as much for a surplus in one place as for the same surplus spread out. A
+# spike needs both a norm to cheat and a judge who forgives it.
 # :::
 
 # %% tags=["solution"]
@@ -841,10 +855,10 @@ assert torch.allclose(reached, channel, atol=0.01)
 # variance 1 but may be correlated. What range can the output's variance take?
 #
 # :::{dropdown} Solution
-# For a unit filter $v$ and a correlation matrix $R$, the variance is $v^\top R v$. It lies between the
-# least and the greatest eigenvalue of $R$. These are non-negative and add up to $n$, so the range is
-# from 0 to $n$. Both ends occur when all the inputs are equal: a filter that sums to zero gives 0, and
-# one with equal weights gives $n$.
+# For a unit filter $v$ and a correlation matrix $R$, the variance is $v^\top R v$. It lies between
+# the least and the greatest eigenvalue of $R$. These are non-negative and add up to $n$, so the
+# range is from 0 to $n$. Both ends occur when all the inputs are equal: a filter that sums to zero
+# gives 0, and one with equal weights gives $n$.
 # :::
 #
 # **5. Gaming the penalty.** Let the mapping network multiply $w$ by 10, and let every affine map
@@ -852,7 +866,12 @@ assert torch.allclose(reached, channel, atol=0.01)
 # $\mathcal{L}_{\text{path}}$? How should we compare the evenness of two generators?
 #
 # :::{dropdown} Solution
-# The pictures are the same, and so are the paths between them and their length. But $J$ is ten times
-# smaller, so the penalty is a hundred times smaller, with nothing made more even. Compare the
+# The pictures are the same, and so are the paths between them and their length. But $J$ is ten
+# times smaller, so the penalty is a hundred times smaller, with nothing made more even. Compare the
 # deviation of $\ell$ *divided by its mean*, which has no units. That is the spread in our table.
 # :::
+#
+# ## Practice
+#
+# [Lab 2](../labs/2-stylegan2.py) trains a StyleGAN2, and [assignment 3](assignments.md) covers the
+# StyleGANs.

@@ -53,10 +53,10 @@ show.figure(
 # Y = \Content{A} \, X \, \Style{T} + B .
 # $$ (content-unified)
 #
-# A code that enters through $\Style{T}$ treats all positions alike. It can easily say "more red", and
-# only indirectly "further left". A code that enters through $\Content{A}$, or through $X$ itself,
-# speaks about places. We call the first kind **style** and the second **content**, and hope that
-# training gives each the work that it finds easiest.
+# A code that enters through $\Style{T}$ treats all positions alike. It can easily say "more red",
+# and only indirectly "further left". A code that enters through $\Content{A}$, or through $X$
+# itself, speaks about places. We call the first kind **style** and the second **content**, and hope
+# that training gives each the work that it finds easiest.
 #
 # This lesson builds two generators on that hope. Then it measures how far the hope comes true.
 #
@@ -109,8 +109,8 @@ show.figure(
 
 # %% [markdown]
 # We have one small model of each, at 64 px. They have the same kind of critic, and saw equally many
-# of the cartoon faces. Each is a single short run, so take their differences as examples, and not as a
-# ranking of the papers. Many of their faces have a flaw somewhere, as the last column shows.
+# of the cartoon faces. Each is a single short run, so take their differences as examples, and not
+# as a ranking of the papers. Many of their faces have a flaw somewhere, as the last column shows.
 
 # %% tags=["plot"]
 clean = {name: (redraw_error(m.sample(96)) < CLEAN).float().mean() for name, m in models.items()}
@@ -136,10 +136,10 @@ assert len(set(seen.values())) == 1 and len({m.settings.critic for m in models.v
 # {cite:p}`alharbi2020sni`, builds that tensor from a code instead.
 #
 # The obvious way is one dense layer, but then every number of the code reaches every position. SNI
-# cuts most of those connections. It divides the picture into $8 \times 8$ cells, and gives each cell $n$
-# three codes: a *local* one of its own, a *regional* one that it shares with its quarter $q(n)$ of the
-# grid, and a *global* one that all cells share. Joined into a row, they pass through the cell's own
-# matrix:
+# cuts most of those connections. It divides the picture into $8 \times 8$ cells, and gives each
+# cell $n$ three codes: a *local* one of its own, a *regional* one that it shares with its quarter
+# $q(n)$ of the grid, and a *global* one that all cells share. Joined into a row, they pass through
+# the cell's own matrix:
 #
 # $$
 # \begin{aligned}
@@ -184,16 +184,16 @@ show.figure(
 # independent local codes do not. A shared code is the easy way to carry it. The curl of a lip
 # concerns a few cells, and a narrower code will do.
 #
-# The rest is StyleGAN, with the same loss and a separate latent for the styles. These begin late, at
-# the second 16 px layer, to give the layout a head start.
+# The rest is StyleGAN, with the same loss and a separate latent for the styles. These begin late,
+# at the second 16 px layer, to give the layout a head start.
 #
-# The paper has 1 global number, 1 for each region and 16 for each cell, and all cells share one bias.
-# Our short run departs from that: it has 6, 2 and 2, and a bias $b_n$ for each cell.
+# The paper has 1 global number, 1 for each region and 16 for each cell, and all cells share one
+# bias. Our short run departs from that: it has 6, 2 and 2, and a bias $b_n$ for each cell.
 #
 # ### Editing one cell
 #
-# Let us redraw one code at a time, and see where the picture changes. We take the region and the cell
-# that do most to the smile, as judged by the probe of [lesson 7](07-stylegan.py).
+# Let us redraw one code at a time, and see where the picture changes. We take the region and the
+# cell that do most to the smile, as judged by the probe of [lesson 7](07-stylegan.py).
 
 # %%
 codes, others = sni.codes(32, seed=0), sni.codes(32, seed=1)
@@ -256,10 +256,10 @@ show.figure(
 )
 
 # %% [markdown]
-# The global code moves the whole head, and the cell's code stays close to home. But look at the peaks:
-# the cell's is many times lower. Our generator has all but switched its local codes off. It keeps the
-# smile in a *regional* code, which draws the whole mouth, even the half outside its quarter. The slider
-# turns both knobs.
+# The global code moves the whole head, and the cell's code stays close to home. But look at the
+# peaks: the cell's is many times lower. Our generator has all but switched its local codes off. It
+# keeps the smile in a *regional* code, which draws the whole mouth, even the half outside its
+# quarter. The slider turns both knobs.
 
 
 # %% tags=["plot"]
@@ -318,9 +318,9 @@ assert (grin - glum).mean() > 0.8
 # ### Local, but not exactly
 #
 # Equation {eq}`content-cells` is exactly local. The generator is not, for three reasons. Each
-# convolution spreads a change to the neighbours. The whole code is scaled to a fixed length before it
-# is used. And every instance norm divides by a statistic of *all* positions, the same long reach that
-# a spike exploits in [lesson 9](09-stylegan2.py). We can watch locality end inside `Cells`.
+# convolution spreads a change to the neighbours. The whole code is scaled to a fixed length before
+# it is used. And every instance norm divides by a statistic of *all* positions, the same long reach
+# that a spike exploits in [lesson 9](09-stylegan2.py). We can watch locality end inside `Cells`.
 
 # %%
 start, outside = sni.generator.start, torch.ones(8, 8, dtype=torch.bool)
@@ -342,16 +342,16 @@ assert (normed.abs().amax((0, 1)) > 1e-5).all()
 #
 # ## Diagonal GAN
 #
-# {cite:t}`kwon2021diagonal` give content the same standing as style. It gets a mapping network of its
-# own, and a door at each layer:
+# {cite:t}`kwon2021diagonal` give content the same standing as style. It gets a mapping network of
+# its own, and a door at each layer:
 #
 # $$
 # \Content{c} = m_c(z_c), \qquad \Style{s} = m_s(z_s) .
 # $$
 #
-# AdaIN has a diagonal $\Style{T}$: one number for each channel, the same at every position. Its mirror
-# image is a diagonal $\Content{A}$: one number for each position, the same in every channel. Each layer
-# makes these $N$ numbers from $\Content{c}$, with its own affine map $M$ and a sigmoid:
+# AdaIN has a diagonal $\Style{T}$: one number for each channel, the same at every position. Its
+# mirror image is a diagonal $\Content{A}$: one number for each position, the same in every channel.
+# Each layer makes these $N$ numbers from $\Content{c}$, with its own affine map $M$ and a sigmoid:
 #
 # $$
 # \begin{aligned}
@@ -361,8 +361,8 @@ assert (normed.abs().amax((0, 1)) > 1e-5).all()
 # \end{aligned}
 # $$ (content-gate)
 #
-# This is the **gate**. Its gain $\eta$ is one learned number, and at $\eta = 0$ the identity lets the
-# features through untouched. The gates take the place of StyleGAN's noise.
+# This is the **gate**. Its gain $\eta$ is one learned number, and at $\eta = 0$ the identity lets
+# the features through untouched. The gates take the place of StyleGAN's noise.
 #
 # ```{literalinclude} ../course_lib/nets/diagonal.py
 # :pyobject: GatedLayer
@@ -408,10 +408,10 @@ show.figure(
 )
 
 # %% [markdown]
-# The paper calls the gate *diagonal attention*, but there are no queries or keys. It costs $N$ numbers
-# and not $N^2$, and it is computed from the code without a look at the features. Being diagonal, it
-# cannot carry anything from one position to another. It can only strengthen a feature here and weaken
-# it there, and leave the later convolutions to turn that into a moved edge.
+# The paper calls the gate *diagonal attention*, but there are no queries or keys. It costs $N$
+# numbers and not $N^2$, and it is computed from the code without a look at the features. Being
+# diagonal, it cannot carry anything from one position to another. It can only strengthen a feature
+# here and weaken it there, and leave the later convolutions to turn that into a moved edge.
 #
 # ### A gate must be uneven
 #
@@ -422,7 +422,8 @@ show.figure(
 # \frac{a x - a \mu}{\lvert a \rvert \, \sigma} = \operatorname{sign}(a) \, \frac{x - \mu}{\sigma} .
 # $$ (content-cancel)
 #
-# A uniform positive gate does nothing at all. Only the *ratios* between positions get through.
+# A uniform positive gate does nothing at all, as in the first exercise of
+# [lesson 1](01-normalization.py). Only the *ratios* between positions get through.
 
 # %%
 x = torch.tensor([1.0, 2, 3, 4])
@@ -451,9 +452,10 @@ assert torch.allclose(outputs, torch.stack([plain, plain, -plain, uneven]), atol
 #
 # ### Making the generator listen
 #
-# StyleGAN draws good faces with no gates at all. So nothing in the adversarial loss stops the generator
-# from ignoring $\Content{c}$. The paper adds a term that does. Draw two pictures with the same style and
-# different contents, and charge the generator if they are closer than a threshold $\tau$:
+# StyleGAN draws good faces with no gates at all. So nothing in the adversarial loss stops the
+# generator from ignoring $\Content{c}$. The paper adds a term that does. Draw two pictures with the
+# same style and different contents, and charge the generator if they are closer than a threshold
+# $\tau$:
 #
 # $$
 # \begin{aligned}
@@ -463,9 +465,9 @@ assert torch.allclose(outputs, torch.stack([plain, plain, -plain, uneven]), atol
 # \end{aligned}
 # $$ (content-diversity)
 #
-# Here the norm is a mean over pixels, and $\mathcal{L}_{\text{adv}}$ is the non-saturating loss of
-# [lesson 6](06-adversarial-training.py), against a critic with R1. Like the authors' code, ours averages
-# $\Delta$ over the batch before it applies the threshold.
+# Here the norm is the mean absolute difference of the pixels, and $\mathcal{L}_{\text{adv}}$ is the
+# non-saturating loss of [lesson 6](06-adversarial-training.py), against a critic with R1. Like the
+# authors' code, ours averages $\Delta$ over the batch before it applies the threshold.
 #
 # ```{literalinclude} ../course_lib/ops/latent.py
 # :pyobject: diversity_shortfall
@@ -497,15 +499,16 @@ s = sni.settings
 assert (s.global_code, s.regional_code, s.local_code, s.cell_bias) == (6, 2, 2, True)
 
 # %% [markdown]
-# The authors use 0.3 for photographs. Our faces cannot differ so much without changing colour, so we
-# set 0.15, just under the true distance. That is a hint from the known factors, which a user with real
-# photographs would not have. Our gates also stop at 32 px, and the paper's at 256.
+# The authors use 0.3 for photographs. Our faces cannot differ so much without changing colour, so
+# we set 0.15, just under the true distance. That is a hint from the known factors, which a user
+# with real photographs would not have. Our gates also stop at 32 px, and the paper's at 256.
 #
 # ### Editing one gate
 #
 # Each resolution has two gates, and we can edit them while the others stay as they are. Start with
-# the coarsest. We sort 64 samples by the direction of their light, and move the 4 px gates along the
-# difference between the two ends. The helper `nudge` adds a multiple of a direction to one gate.
+# the coarsest. We sort 64 samples by the direction of their light, and move the 4 px gates along
+# the difference between the two ends. The helper `nudge` adds a multiple of a direction to one
+# gate.
 
 # %%
 gate_layers = {
@@ -546,10 +549,10 @@ show.slider(
 )
 
 # %% [markdown]
-# On photographs, the paper finds the pose in the 4 px gates, the expression at 8 px, and details such
-# as the eyes in finer ones. Those are observations, and not a law. Let us look for the pose in ours.
-# We take the sample that faces furthest left, and slide its gates towards those of the one that faces
-# furthest right.
+# On photographs, the paper finds the pose in the 4 px gates, the expression at 8 px, and details
+# such as the eyes in finer ones. Those are observations, and not a law. Let us look for the pose in
+# ours. We take the sample that faces furthest left, and slide its gates towards those of the one
+# that faces furthest right.
 
 # %%
 yaws = read(diagonal, codes, "yaw")
@@ -583,24 +586,24 @@ errors = redraw_error(diagonal.render(turned(1)))
 assert errors[:-1].max() > 1.3 * errors[-1]
 
 # %% [markdown]
-# No one resolution holds the pose. Moved alone, a gate does little, or it contradicts the others and
-# the face comes apart. All the gates are made from one $\Content{c}$, and training never mixed two
-# contents, so nothing asked them to work separately.
+# No one resolution holds the pose. Moved alone, a gate does little, or it contradicts the others
+# and the face comes apart. All the gates are made from one $\Content{c}$, and training never mixed
+# two contents, so nothing asked them to work separately.
 #
 # ## Who controls what?
 #
-# A grid of faces can be persuasive and still hide a leak. Our faces are drawn from five content
-# factors, which move edges, and five style factors, which do not. So we can take a measurement.
+# A grid of faces can be persuasive and still hide a leak. But we know the five content factors and
+# five style factors of our faces, so we can measure it.
 #
-# Let $\phi$ be the probe's reading of one factor. Draw a face, redraw just one part $p$ of its codes,
-# and read it again to get $\phi_p$. Compare the change with that from redrawing everything:
+# Let $\phi$ be the probe's reading of one factor. Draw a face, redraw just one part $p$ of its
+# codes, and read it again to get $\phi_p$. Compare the change with that from redrawing everything:
 #
 # $$
 # I_p = \frac{\mathbb{E} \, (\phi_p - \phi)^2}{\mathbb{E} \, (\phi_{\text{all}} - \phi)^2} .
 # $$ (content-influence)
 #
-# This is the **influence** of lesson 7. It is 0 if the factor ignores the part, and 1 if the part
-# alone decides it.
+# This is the **influence** of [lesson 7](07-stylegan.py), as a formula. It is 0 if the factor
+# ignores the part, and 1 if the part alone decides it.
 #
 # ```{literalinclude} ../course_lib/metrics/latent.py
 # :pyobject: influence
@@ -665,23 +668,24 @@ show.table(
 )
 
 # %% [markdown]
-# In the heat maps, trust the bottom rows most. SNI and Diagonal GAN train without mixing, so to redraw
-# a single gate or style is to show them something new, and the probe may then be reading a broken face.
+# In the heat maps, trust the bottom rows most. SNI and Diagonal GAN train without mixing, so to
+# redraw a single gate or style is to show them something new, and the probe may then be reading a
+# broken face.
 #
-# - **StyleGAN** has one code that matters. Its styles decide everything, and its noise moves none of
-#   the ten factors.
+# - **StyleGAN** has one code that matters. Its styles decide everything, and its noise moves none
+#   of the ten factors.
 # - **SNI** takes the pose and the smile away from the style. But its global code also takes
 #   most of the skin and the shirt. A code that every cell shares is as good a door for a colour as
 #   AdaIN is, and it comes first.
-# - **Diagonal GAN** comes closest. The gates have the pose and the smile, and the styles have all four
-#   colours. A gate treats every channel alike, so it has no direct way to name a colour.
+# - **Diagonal GAN** comes closest. The gates have the pose and the smile, and the styles have all
+#   four colours. A gate treats every channel alike, so it has no direct way to name a colour.
 #
 # ## Where it fails
 #
-# **Content leaks into style.** Look back at the opening grid: the length of the hair follows the *row*.
-# Diagonal GAN keeps most of that factor in its styles, and some of the face's width. A channel that
-# draws "hair beside the neck" can be turned up or down as a whole, so a channel's gain can move an edge
-# after all.
+# **Content leaks into style.** Look back at the opening grid: the length of the hair follows the
+# *row*. Diagonal GAN keeps most of that factor in its styles, and some of the face's width. A
+# channel that draws "hair beside the neck" can be turned up or down as a whole, so a channel's gain
+# can move an edge after all.
 #
 # **Style leaks into content.** Here is the same grid for SNI. A row should keep its colours.
 
@@ -716,16 +720,16 @@ assert share("Diagonal GAN", "all style", "hair_length") > 0.5
 assert share("Diagonal GAN", "all style", "width") > 0.15
 
 # %% [markdown]
-# **The networks do not share our words.** We listed the light under style, because it moves no edge.
-# Both models give it to the content code, and they have a case: "brighter on the left" is a statement
-# about places. The doors separate what is spatial from what is not. That is near to our idea of
-# content and style, and not the same.
+# **The networks do not share our words.** We listed the light under style, because it moves no
+# edge. Both models give it to the content code, and they have a case: "brighter on the left" is a
+# statement about places. The doors separate what is spatial from what is not. That is near to our
+# idea of content and style, and not the same.
 #
-# **Nothing is guaranteed.** The critic sees only the distribution of pictures. Rotate the two Gaussian
-# latents into each other, and that distribution is unchanged, while every factor now depends on both.
-# Without labels, only the bias of the architecture or the loss can prefer one split to another
-# {cite:p}`locatello2019challenging`. Both papers report better scores for disentanglement than
-# StyleGAN's, on photographs. That is evidence, and no theorem.
+# **Nothing is guaranteed.** The critic sees only the distribution of pictures. Rotate the two
+# Gaussian latents into each other, and that distribution is unchanged, while every factor now
+# depends on both. Without labels, only the bias of the architecture or the loss can prefer one
+# split to another {cite:p}`locatello2019challenging`. Both papers report better scores for
+# disentanglement than StyleGAN's, on photographs. That is evidence, and no theorem.
 #
 # | Generator | Spatial input | What it offers | What it lacks |
 # |---|---|---|---|
@@ -733,8 +737,9 @@ assert share("Diagonal GAN", "all style", "width") > 0.15
 # | SNI | The first tensor | Edits by place | Content at later layers |
 # | Diagonal GAN | A gate at each layer | Content at each scale | Independent gates |
 #
-# All three draw from nothing. In Part III the content arrives as a picture, and the task is to keep it
-# while the style changes. [Lesson 11](11-pix2pix.py) begins with the easy case, where we have pairs.
+# All three draw from nothing. In Part III the content arrives as a picture, and the task is to keep
+# it while the style changes. [Lesson 11](11-pix2pix.py) begins with the easy case, where we have
+# pairs.
 #
 # ## Exercises
 #
@@ -743,13 +748,13 @@ assert share("Diagonal GAN", "all style", "width") > 0.15
 # $\phi = uv$, where $u$ and $v$ have mean 0.
 #
 # :::{dropdown} Solution
-# Two independent copies of $u$ have $\mathbb{E}(u - u')^2 = 2 \operatorname{Var} u$. For the sum, the
-# content's influence is therefore $\operatorname{Var} u / (\operatorname{Var} u + \operatorname{Var} v)$,
-# and the two add up to 1.
+# Two independent copies of $u$ have $\mathbb{E}(u - u')^2 = 2 \operatorname{Var} u$. For the sum,
+# the content's influence is therefore
+# $\operatorname{Var} u / (\operatorname{Var} u + \operatorname{Var} v)$, and the two add up to 1.
 #
-# For the product, redrawing $u$ gives $\mathbb{E} \, v^2 (u - u')^2 = 2 \operatorname{Var} \phi$, as much
-# as redrawing both. Each influence is 1. So when independent codes have influences that add up to more
-# than 1, the effect of one depends on the other.
+# For the product, redrawing $u$ gives $\mathbb{E} \, v^2 (u - u')^2 = 2 \operatorname{Var} \phi$,
+# as much as redrawing both. Each influence is 1. So when independent codes have influences that add
+# up to more than 1, the effect of one depends on the other.
 # :::
 
 # %% tags=["solution"]
@@ -763,10 +768,10 @@ for combine, expected in ((torch.add, 0.5), (torch.mul, 1.0)):
 # $(AX)T = A(XT)$. Could we then put the gate after AdaIN?
 #
 # :::{dropdown} Solution
-# It would be a different layer. AdaIN's $\Style{T}$ holds $1/\sigma$, which is measured from its input,
-# and it has an offset too. With the gate first, the output's means and deviations are exactly the
-# style's. With the gate last, the content code changes them, and a uniform gate scales the whole
-# layer. The order keeps content out of the channel statistics.
+# It would be a different layer. AdaIN's $\Style{T}$ holds $1/\sigma$, which is measured from its
+# input, and it has an offset too. With the gate first, the output's means and deviations are
+# exactly the style's. With the gate last, the content code changes them, and a uniform gate scales
+# the whole layer. The order keeps content out of the channel statistics.
 # :::
 
 # %% tags=["solution"]
@@ -776,9 +781,9 @@ assert torch.allclose(ops.adain(gate * x, style).std((2, 3)), style.std((2, 3)),
 assert ((gate * ops.adain(x, style)).std((2, 3)) > 1.2 * style.std((2, 3))).all()
 
 # %% [markdown]
-# **3. The price of a gate.** The paper's content code has 512 numbers, and there are two gates at each
-# resolution from 4 to 256 px. How many parameters do the maps $M$ hold? Why stop at 256 px, when the
-# pictures have 1,024?
+# **3. The price of a gate.** The paper's content code has 512 numbers, and there are two gates at
+# each resolution from 4 to 256 px. How many parameters do the maps $M$ hold? Why stop at 256 px,
+# when the pictures have 1,024?
 #
 # :::{dropdown} Solution
 # Each position needs 512 weights and a bias, so the count is
@@ -787,9 +792,9 @@ assert ((gate * ops.adain(x, style)).std((2, 3)) > 1.2 * style.std((2, 3))).all(
 # 2 \cdot 513 \cdot (4^2 + 8^2 + \dots + 256^2),
 # $$
 #
-# or 89.6 million. That is three quarters of a generator of 118 million. Each further resolution costs
-# four times the last, so gates up to 1,024 px would hold 1.4 billion. A gate is cheap to apply, and
-# dear to predict.
+# or 89.6 million. That is three quarters of a generator of 118 million. Each further resolution
+# costs four times the last, so gates up to 1,024 px would hold 1.4 billion. A gate is cheap to
+# apply, and dear to predict.
 # :::
 
 # %% tags=["solution"]
@@ -798,18 +803,23 @@ print(f"{counts[0]:,} parameters up to 256 px, and {counts[1]:,} up to 1,024 px.
 assert round(counts[0] / 1e6, 1) == 89.6 and round(counts[1] / 1e9, 1) == 1.4
 
 # %% [markdown]
-# **4. A generator that is deaf.** Suppose that the pictures do not depend on the content code at all.
-# What is $\Diversity{\mathcal{L}_{\text{div}}}$, and what gradient does it give? Why is it then wise to
-# start with $\eta = 1$, and not 0?
+# **4. A generator that is deaf.** Suppose that the pictures do not depend on the content code at
+# all. What is $\Diversity{\mathcal{L}_{\text{div}}}$, and what gradient does it give? Why is it
+# then wise to start with $\eta = 1$, and not 0?
 #
 # :::{dropdown} Solution
-# The two pictures are equal, so the loss is $\tau$, its largest value. But $\lvert \cdot \rvert$ has a
-# corner at zero, where PyTorch takes its slope to be 0. The term is at its worst and gives no gradient.
-# At $\eta = 0$ the maps $M$ get none from the critic either, since they are multiplied by $\eta$.
-# Starting at 1 gives both losses something to work on from the first step.
+# The two pictures are equal, so the loss is $\tau$, its largest value. But $\lvert \cdot \rvert$
+# has a corner at zero, where PyTorch takes its slope to be 0. The term is at its worst and gives no
+# gradient. At $\eta = 0$ the maps $M$ get none from the critic either, since they are multiplied by
+# $\eta$. Starting at 1 gives both losses something to work on from the first step.
 # :::
 
 # %% tags=["solution"]
 gain = torch.zeros((), requires_grad=True)
 loss = diversity_shortfall(*(x * (1 + gain * torch.rand(2, 1, 1, 8, 8))), threshold=0.15)
 assert torch.isclose(loss, torch.tensor(0.15)) and torch.autograd.grad(loss, gain)[0] == 0
+
+# %% [markdown]
+# ## Practice
+#
+# [Lab 2](../labs/2-stylegan2.py) compares Diagonal GAN with StyleGAN2.

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 11 · Pix2Pix
 #
-# Here are drawings in outline, and the same drawings in colour. Given a thousand such pairs, we want
-# a network that colours a new outline. This time every input has a target, so we could simply
+# Here are drawings in outline, and the same drawings in colour. Given a thousand such pairs, we
+# want a network that colours a new outline. This time every input has a target, so we could simply
 # subtract one from the other. Why would we still need a critic?
 
 # %% tags=["plot"]
@@ -40,15 +40,20 @@ show.figure(
 )
 
 # %% [markdown]
-# Because an input has many right answers. A butterfly may be any colour, and the data show just one.
-# Pix2Pix {cite:p}`isola2017pix2pix` therefore uses two losses: a subtraction that keeps the output
-# near its target, and a critic that makes it look like *one* of the possible answers. We take them in
-# turn, then the two networks. You will need the game of [lesson 6](06-adversarial-training.py).
+# Because an input has many right answers. A butterfly may be any colour, and the data show just
+# one. Pix2Pix {cite:p}`isola2017pix2pix` therefore uses two losses: a subtraction that keeps the
+# output near its target, and a critic that makes it look like *one* of the possible answers.
+#
+# Colouring an outline is one case of **translation**: turning a picture from one *domain*, or kind
+# of picture, into its counterpart in another. Maps into aerial photographs and day into night are
+# others, and the same method serves them all. We take its two losses in turn, then its two
+# networks. You will need the game of [lesson 6](06-adversarial-training.py).
 #
 # ## What subtraction learns
 #
 # The data are aligned pairs $(x, y)$. The generator gets the input $x$ and some noise $z$, and the
-# **paired loss** is its absolute error, averaged over pixels and channels:
+# **paired loss** is its absolute error, or *L1* error. Between pictures, we always average this
+# norm over pixels and channels:
 #
 # $$
 # \Consistency{\mathcal{L}_{\text{pair}}} = \mathbb{E} \, \lVert y - G(x, z) \rVert_1 .
@@ -59,19 +64,20 @@ show.figure(
 # ```
 #
 # What would a perfect network learn from this loss alone? The loss has one term for each entry of
-# the picture, and no term involves two. So fix the input, take one entry $y_i$, and ask for the best
-# guess $g$. Raising $g$ moves it away from every target below it, and towards every target above:
+# the picture, and no term involves two. So fix the input, take one entry $y_i$, and ask for the
+# best guess $g$. (A bar and an $x$ mean "given this input".) Raising $g$ moves it away from every
+# target below it, and towards every target above:
 #
 # $$
 # \begin{aligned}
 # & \frac{d}{dg} \, \mathbb{E} \bigl[\, \lvert y_i - g \rvert \bigm| x \,\bigr] \\
-# & \quad = P(y_i < g \mid x) - P(y_i > g \mid x) .
+# & \quad = \Pr(y_i < g \mid x) - \Pr(y_i > g \mid x) .
 # \end{aligned}
 # $$ (pix2pix-median)
 #
 # The slope changes sign where half of the targets lie on each side. The best guess is the
-# **conditional median**, taken separately for every pixel and channel. For the squared error, the
-# same argument gives the conditional mean.
+# **conditional median**, taken separately for every pixel and channel. For the squared error, or
+# *L2*, the same argument gives the conditional mean.
 #
 # A picture made of medians need not be a possible picture. Take a single row of pixels with a thin
 # line and an edge, and let the input leave their position uncertain by a few pixels.
@@ -124,11 +130,11 @@ assert rows_of_pixels(1).median(0).values[:31].sum() >= 3
 assert (targets - best_for_l1).abs().mean() < (targets - targets.roll(1, 0)).abs().mean()
 
 # %% [markdown]
-# It is often said that L1 blurs. More exactly, it **erases whatever it cannot place**. The edge stays
-# sharp, which is an advantage over the squared error. But thin lines and textures vanish, and a
-# colour that could be anything becomes a middling one. A larger network or more data will not help,
-# because this is the loss's true minimum. [Lesson 19](19-sharpness-and-generalization.py) shows which
-# other losses share the fault, and measures how much detail is lost.
+# It is often said that L1 blurs. More exactly, it **erases whatever it cannot place**. The edge
+# stays sharp, which is an advantage over the squared error. But thin lines and textures vanish, and
+# a colour that could be anything becomes a middling one. A larger network or more data will not
+# help, because this is the loss's true minimum. [Lesson 19](19-sharpness-and-generalization.py)
+# shows which other losses share the fault, and measures how much detail is lost.
 #
 # ## A critic that sees the input
 #
@@ -168,7 +174,8 @@ assert (targets - best_for_l1).abs().mean() < (targets - targets.roll(1, 0)).abs
 # $$ (pix2pix-js)
 #
 # The generator wins only by giving the right distribution of answers *for each input*. An
-# unconditional critic compares $p(y)$ with $q(y)$, and is content however the answers are dealt out.
+# unconditional critic compares $p(y)$ with $q(y)$, and is content however the answers are dealt
+# out.
 #
 # ### The whole objective
 #
@@ -214,8 +221,8 @@ show.figure(
 )
 
 # %% [markdown]
-# As in lesson 6, the code has one loss for each optimiser. The generator's is non-saturating, and the
-# critic's is halved, which the paper does to slow it down:
+# As in lesson 6, the code has one loss for each optimiser. The generator's is non-saturating, and
+# the critic's is halved, which the paper does to slow it down:
 #
 # $$
 # \begin{aligned}
@@ -229,13 +236,13 @@ show.figure(
 # :dedent:
 # ```
 #
-# Here `update_critics` detaches the fakes and takes one step on $\mathcal{L}_f$, and `fooling` is the
-# first term of $\mathcal{L}_G$.
+# Here `update_critics` detaches the fakes and takes one step on $\mathcal{L}_f$, and `fooling` is
+# the first term of $\mathcal{L}_G$.
 #
 # ### Pictures of one pixel
 #
-# If $x$ and $y$ are single numbers, we can plot every pair at once. Let the answers scatter around a
-# wave, with more doubt on the right. The loop is the step above, in plain PyTorch.
+# If $x$ and $y$ are single numbers, we can plot every pair at once. Let the answers scatter around
+# a wave, with more doubt on the right. The loop is the step above, in plain PyTorch.
 
 
 # %% tags=["setup"]
@@ -393,8 +400,8 @@ assert (answers(generators[100]) - wave(TEST_X)).abs().mean() < 0.08
 # ### The same test on pictures
 #
 # Networks for pictures take too long to train on this page, so the comparisons below are
-# **recorded**. Each variant starts from the paper's losses and optimiser, on small networks, and was
-# trained once, briefly, from one seed. Trust the large differences only.
+# **recorded**. Each variant starts from the paper's losses and optimiser, on small networks, and
+# was trained once, briefly, from one seed. Trust the large differences only.
 
 # %% tags=["plot"]
 runs = recorded("pix2pix-ablations")
@@ -438,8 +445,8 @@ for measure in (colour, contrast):
 
 # %% [markdown]
 # Together, the two terms come close to the truth in both colour and contrast, though no run this
-# short is clean. Now drop the paired loss again, and hide the input from the critic. After the one-pixel
-# experiment, we might expect outputs that have nothing to do with their inputs.
+# short is clean. Now drop the paired loss again, and hide the input from the critic. After the
+# one-pixel experiment, we might expect outputs that have nothing to do with their inputs.
 
 # %% tags=["plot"]
 show.figure(
@@ -459,10 +466,13 @@ assert style["unconditional"] < 0.8 * style["adversarial-only"]
 
 # %% [markdown]
 # That does not happen here. The objective *permits* the generator to ignore its input, but does not
-# reward it for that, and the easiest way for this network to draw an emoji's shape is to copy the one
-# that it is given. The likely credit goes to its architecture, to which we turn next. Only the
-# conditional critic makes agreement with the input a requirement. Even so, in this short run
-# the blind critic's pictures are the more realistic of the two, by [style distance](../docs/measures.md).
+# reward it for that, and the easiest way for this network to draw an emoji's shape is to copy the
+# one that it is given. The likely credit goes to its architecture, to which we turn next.
+#
+# Only the conditional critic makes agreement with the input a requirement. Even so, in this short
+# run the blind critic's pictures are the more realistic of the two, by
+# [style distance](../docs/measures.md), which compares two sets' VGG statistics.
+#
 # [Lesson 18](18-charts-and-artifacts.py) takes the architecture's help away, and the unrelated
 # outputs appear.
 
@@ -473,14 +483,14 @@ assert style["unconditional"] < 0.8 * style["adversarial-only"]
 # to the outline, it must know where each edge is, to the pixel. An encoder that keeps halving the
 # picture gains the first and loses the second.
 #
-# The **U-Net** {cite:p}`ronneberger2015unet` keeps both. At each size, a *skip connection* hands the
-# encoder's features $e_l$ straight to the decoder, which stacks them on its own features $u_l$ and
-# doubles the size:
+# The **U-Net** {cite:p}`ronneberger2015unet` keeps both. At each size, a *skip connection* hands
+# the encoder's features $e_\ell$ straight to the decoder, which stacks them on its own features
+# $u_\ell$ and doubles the size:
 #
 # $$
 # \begin{aligned}
-# e_{l+1} &= \operatorname{down}_l(e_l), \\
-# u_{l-1} &= \operatorname{up}_l\bigl([\, \Content{e_l}, \, u_l \,]\bigr).
+# e_{\ell+1} &= \operatorname{down}_\ell(e_\ell), \\
+# u_{\ell-1} &= \operatorname{up}_\ell\bigl([\, \Content{e_\ell}, \, u_\ell \,]\bigr).
 # \end{aligned}
 # $$ (pix2pix-unet)
 #
@@ -552,8 +562,8 @@ assert 200 < shapes[-1].numel() < 1000
 # ## The critic: a PatchGAN
 #
 # The paired loss already gets the broad layout right. What it loses is local, so a local critic may
-# be enough. A **PatchGAN** is a short stack of convolutions with no pooling at the end. It returns a
-# map of scores, each of which judges one patch, and the loss is the mean over that map.
+# be enough. A **PatchGAN** is a short stack of convolutions with no pooling at the end. It returns
+# a map of scores, each of which judges one patch, and the loss is the mean over that map.
 #
 # How large is a patch? Work backwards from one score. A convolution with kernel $k$ and stride $s$
 # makes $r$ neighbouring outputs from $r$ windows. The first window covers $k$ inputs, and each of
@@ -595,8 +605,10 @@ show.figure(
 )
 
 # %% [markdown]
-# We can also measure the field. Take the gradient of one score with respect to the
-# picture, and see where it is not zero. The argument `halvings` counts the layers of stride 2.
+# We can also measure the field. Take the gradient of one score with respect to the picture, and see
+# where it is not zero. The argument `halvings` counts the layers of stride 2. We try two ways to
+# keep a critic's signals in range: instance norm, and *spectral norm*, which divides each layer's
+# weights by their largest singular value.
 
 
 # %%
@@ -656,13 +668,13 @@ with torch.no_grad():
 assert sizes == [layer[:2] for layer in layers[1:]]
 
 # %% [markdown]
-# The formula is exact for spectral norm, which only rescales weights. But the paper normalises
+# The formula is exact for spectral norm, which touches only weights. But the paper normalizes
 # *features*, with batch norm on one picture at a time, which is instance norm
 # ([lesson 1](01-normalization.py)). Its means and variances come from the whole picture, so every
 # pixel has a faint say in every score. The famous 70 px critic is only nearly local.
 #
-# What does the size of the patch buy? A critic of single pixels can judge which colours occur, but not
-# how they are arranged. To judge an edge, it must see both sides.
+# What does the size of the patch buy? A critic of single pixels can judge which colours occur, but
+# not how they are arranged. To judge an edge, it must see both sides.
 
 # %% tags=["plot"]
 patches = {"l1-only": "No critic", "patch-1": "1 px", "patch-16": "16 px", "both": "70 px"}
@@ -683,19 +695,19 @@ assert contrast["patch-1"] < 1.1 * contrast["l1-only"]
 assert min(contrast["patch-16"], contrast["both"]) > 1.1 * contrast["patch-1"]
 
 # %% [markdown]
-# A local critic has practical merits too. It is small, it fits pictures of any size, and every picture
-# gives it many examples. Its blind spot is whatever lies further apart than one patch, such as two
-# wings that ought to match.
+# A local critic has practical merits too. It is small, it fits pictures of any size, and every
+# picture gives it many examples. Its blind spot is whatever lies further apart than one patch, such
+# as two wings that ought to match.
 
 # %% [markdown]
 # ## Why the noise is ignored
 #
-# We have written $G(x, z)$ throughout, yet `UNet.forward` takes no $z$. The authors tried giving the
-# generator a noise input, and found that it learned to ignore it. The objective gives two reasons to
-# expect this.
+# We have written $G(x, z)$ throughout, yet `UNet.forward` takes no $z$. The authors tried giving
+# the generator a noise input, and found that it learned to ignore it. The objective gives two
+# reasons to expect this.
 #
-# **The paired loss charges for variety.** The noise knows nothing of the target. Since a norm is
-# convex, averaging the output over $z$ can only bring it closer:
+# **The paired loss charges for variety.** The noise knows nothing of the target. By the triangle
+# inequality, averaging the output over $z$ can only bring it closer:
 #
 # $$
 # \begin{aligned}
@@ -706,10 +718,10 @@ assert min(contrast["patch-16"], contrast["both"]) > 1.1 * contrast["patch-1"]
 #
 # We saw the result on the slider for $\lambda$, where the cloud shrank to a curve.
 #
-# **The data show no variety.** Our toy drew fresh pairs for ever. A real training set has one target
-# for each input, and its pictures lie far apart. In that set, $p(y \mid x)$ is a single point, so even
-# equation {eq}`pix2pix-js` is smallest for a generator that ignores $z$. Let us remove the paired loss
-# and train on just eight pairs.
+# **The data show no variety.** Our toy drew fresh pairs for ever. A real training set has one
+# target for each input, and its pictures lie far apart. In that set, $p(y \mid x)$ is a single
+# point, so even equation {eq}`pix2pix-js` is smallest for a generator that ignores $z$. Let us
+# remove the paired loss and train on just eight pairs.
 
 # %%
 few_x = torch.linspace(-0.9, 0.9, 8)[:, None]
@@ -757,16 +769,16 @@ assert l1(outputs, truths).mean() < 0.75 * l1(outlines, truths).mean()
 
 # %% [markdown]
 # If the draws came from the true distribution, the truth would be just one more draw, and those two
-# numbers would agree on average. The first is far smaller. In effect, Pix2Pix learns a function, with one answer
-# for each input. To get real variety, the objective must ask for it: BicycleGAN
+# numbers would agree on average. The first is far smaller. In effect, Pix2Pix learns a function,
+# with one answer for each input. To get real variety, the objective must ask for it: BicycleGAN
 # {cite:p}`zhu2017bicyclegan`, for one, requires that $z$ can be recovered from the output.
 
 # %% [markdown]
 # ## Facades, and pairs of your own
 #
-# Nothing in the objective mentions emoji. The same code, trained on 360 photographs of buildings and
-# their label maps {cite:p}`tylecek2013facades`, paints a facade from coloured rectangles. The maps
-# below were drawn by a small program, so these buildings do not exist.
+# Nothing in the objective mentions emoji. The same code, trained on 360 photographs of buildings
+# and their label maps {cite:p}`tylecek2013facades`, paints a facade from coloured rectangles. The
+# maps below were drawn by a small program, so these buildings do not exist.
 
 # %%
 painter = course_lib.load("pix2pix-facades", "cpu")
@@ -798,17 +810,19 @@ assert (model.data.size, painter.data.size) == (64, 128)
 
 # %% [markdown]
 # :::{admonition} Where these models depart from the paper
-# The two shipped models are small enough to come with the library: about a million parameters against 54
-# million, at 64 and 128 px against 256. Their critics use spectral norm and the hinge loss, which stops
-# rewarding a score once it is beyond $\pm 1$, and see augmented pictures {cite:p}`zhao2020diffaugment`.
-# They have a lower $\lambda$, less dropout, larger batches and a higher learning rate, they
-# upsample by interpolation, and their weights are a moving average. `model.record["command"]` holds each
-# exact recipe.
+# The two shipped models are small enough to come with the library: about a million parameters
+# against 54 million, at 64 and 128 px against 256.
+#
+# Their critics use spectral norm and the hinge loss, which stops rewarding a score once it is
+# beyond $\pm 1$, and see augmented pictures {cite:p}`zhao2020diffaugment`. They have a lower
+# $\lambda$, less dropout, larger batches and a higher learning rate, they upsample by
+# interpolation, and their weights are a moving average. `model.record["command"]` holds each exact
+# recipe.
 # :::
 #
 # To train your own, put the inputs in one folder and the targets in another, with the same name for
-# the two halves of a pair. Pictures joined side by side work too, as [the manual](../docs/your-data.md)
-# explains.
+# the two halves of a pair. Pictures joined side by side work too, as
+# [the manual](../docs/your-data.md) explains.
 #
 # ```bash
 # course-lib train pix2pix --data sketches/ --data photos/ \
@@ -833,11 +847,11 @@ assert (model.data.size, painter.data.size) == (64, 128)
 # ## Where it fails
 #
 # **It knows its training pairs far better than new ones.** A thousand drawings are too few to teach
-# what colour a goose is. The generator paints something anyway, and nothing in the output marks it as
-# a guess. That is harmless in an emoji, and dangerous in a medical scan.
+# what colour a goose is. The generator paints something anyway, and nothing in the output marks it
+# as a guess. That is harmless in an emoji, and dangerous in a medical scan.
 #
-# **It knows one kind of input.** White lines on black carry the same information as black on white, but
-# no training pair looked like that.
+# **It knows one kind of input.** White lines on black carry the same information as black on white,
+# but no training pair looked like that.
 
 # %% tags=["plot"]
 seen = [row for row, concept in enumerate(emoji.concepts()) if concept.split == "train"][:48]
@@ -866,10 +880,10 @@ on_seen, on_new, on_negative = misses.values()
 assert 1.2 * on_seen < on_new < on_negative / 1.2
 
 # %% [markdown]
-# **It needs aligned pairs.** If the targets are shifted at random against their inputs, the paired loss
-# meets the doubt of our first slider, and erases fine detail. And often there are no pairs at all:
-# nobody has a photograph of what Monet saw. Pix2Pix uses a GAN, but it is fully supervised. [Lesson 12](12-cyclegan.py)
-# does without the pairs.
+# **It needs aligned pairs.** If the targets are shifted at random against their inputs, the paired
+# loss meets the doubt of our first slider, and erases fine detail. And often there are no pairs at
+# all: nobody has a photograph of what Monet saw. Pix2Pix uses a GAN, but it is fully supervised.
+# [Lesson 12](12-cyclegan.py) does without the pairs.
 #
 # ## Exercises
 #
@@ -879,18 +893,18 @@ assert 1.2 * on_seen < on_new < on_negative / 1.2
 #
 # :::{dropdown} Solution
 # Each channel is 1 in two cases out of three, so its median is 1. L1 paints the shirt $(1, 1, 1)$,
-# pure white. The mean is $(2/3, 2/3, 2/3)$, a light grey. Every shirt in the data is vivid, and neither
-# answer has any colour at all.
+# pure white. The mean is $(2/3, 2/3, 2/3)$, a light grey. Every shirt in the data is vivid, and
+# neither answer has any colour at all.
 # :::
 #
-# **2. The price of being right.** Given $x$, let $y$ be Gaussian with deviation $\sigma$. Find the L1
-# error of the median, and that of a perfect generator, which draws from the same Gaussian. Then show
-# that for any distribution the second is at most twice the first.
+# **2. The price of being right.** Given $x$, let $y$ be Gaussian with deviation $\sigma$. Find the
+# L1 error of the median, and that of a perfect generator, which draws from the same Gaussian. Then
+# show that for any distribution the second is at most twice the first.
 #
 # :::{dropdown} Solution
 # The median's error is $\sigma \sqrt{2/\pi}$. The difference of two independent draws has deviation
-# $\sqrt{2} \, \sigma$, so the perfect generator's error is $\sqrt{2}$ times as large: 41% worse. For our
-# wave the two are 0.19 and 0.27, close to the ends of the curve on the slider.
+# $\sqrt{2} \, \sigma$, so the perfect generator's error is $\sqrt{2}$ times as large: 41% worse.
+# For our wave the two are 0.19 and 0.27, close to the ends of the curve on the slider.
 #
 # In general, with the median $m$ and a second draw $y'$, the triangle inequality gives
 #
@@ -915,21 +929,27 @@ assert abs(errors[-1] - of_median) < 0.02 and abs(errors[0] - of_perfect) < 0.07
 #
 # :::{dropdown} Solution
 # The last two layers give $r = 7$. By equation {eq}`pix2pix-field`, each halving turns $r$ into
-# $2r + 2$, and so doubles $r + 2$. Hence $r = 9 \cdot 2^h - 2$, which gives 16, 34, 70, 142 and 286.
-# It takes five halvings.
+# $2r + 2$, and so doubles $r + 2$. Hence $r = 9 \cdot 2^h - 2$, which gives 16, 34, 70, 142
+# and 286. It takes five halvings.
 # :::
 #
 # **4. Can L1 stand in for the condition?** Train the one-pixel model with the critic that sees $y$
 # alone, but with $\lambda = 10$. Predict whether the fakes find the wave.
 #
 # :::{dropdown} Solution
-# They do. The blind critic does not mind which input gets which answer, so the paired loss is free to
-# decide that. This is why our comparisons of the two critics left the paired loss out: with it, much of
-# the difference is hidden. What the blind critic still cannot do is check the *spread* of the answers
-# to each input.
+# They do. The blind critic does not mind which input gets which answer, so the paired loss is free
+# to decide that. This is why our comparisons of the two critics left the paired loss out: with it,
+# much of the difference is hidden. What the blind critic still cannot do is check the *spread* of
+# the answers to each input.
 # :::
 
 # %% tags=["solution"]
 guided = train(weight=10, conditional=False)
 print(f"Near the wave: {on_the_wave(guided):.0%} with L1, and {on_the_wave(blind):.0%} without.")
 assert on_the_wave(guided) > 0.85
+
+# %% [markdown]
+# ## Practice
+#
+# [Lab 3](../labs/3-pix2pix.py) trains Pix2Pix with and without each loss, and
+# [assignment 4](assignments.md) covers paired and unpaired translation.

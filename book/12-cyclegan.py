@@ -1,9 +1,10 @@
 # %% [markdown]
 # # 12 · CycleGAN and DiscoGAN
 #
-# Monet never saw this photograph, so nobody can tell a network how he would have painted it.
-# The network behind this picture was given only a folder of photographs and a folder of paintings, with no picture in
-# one matched to a picture in the other. How did it learn what to change, and what to keep?
+# Monet never saw this photograph, so nobody can tell a network how he would have painted it. The
+# network behind this picture was given only a folder of photographs and a folder of paintings, with
+# no picture in one matched to a picture in the other. How did it learn what to change, and what to
+# keep?
 
 # %% tags=["plot"]
 import math
@@ -46,8 +47,8 @@ show.figure(
 # [Pix2Pix](11-pix2pix.py) compares each output with the right answer. Here there is none. We have
 # samples $x \sim p_{\mathcal{X}}$ from one domain and $y \sim p_{\mathcal{Y}}$ from another, and
 # want a generator $G$ from the first to the second. We first see why the samples cannot tell us
-# which $G$ is right, and then what CycleGAN {cite:p}`zhu2017cyclegan` assumes in order to choose one.
-# DiscoGAN assumes the same, with other networks, and we end by comparing them.
+# which $G$ is right, and then what CycleGAN {cite:p}`zhu2017cyclegan` assumes in order to choose
+# one. DiscoGAN assumes the same, with other networks, and we end by comparing them.
 #
 # ## Two folders do not define a translation
 #
@@ -100,9 +101,9 @@ show.figure(
 # G_\# \, p_{\mathcal{X}} = p_{\mathcal{Y}} .
 # $$ (cyclegan-marginal)
 #
-# Both tables satisfy this exactly. Try the same on all 150 held-out emoji. The *patch distance*
-# stands in for a critic: it compares the small patches of two sets of pictures, and is zero when
-# they are distributed alike.
+# Both tables satisfy this exactly. Try the same on all 150 held-out emoji. The **patch distance**
+# stands in for a critic. It is the sliced Wasserstein distance of [lesson 8](08-latent-spaces.py)
+# between the small patches of two sets of pictures, and is zero when they are distributed alike.
 
 # %%
 translators = {
@@ -132,9 +133,9 @@ assert max(right[0], shifted[0]) < 1e-5 and min(constant[0], copied[0]) > 0.02
 assert shifted[1] > 3 * copied[1]
 
 # %% [markdown]
-# With $n$ pictures a side there are $n!$ such bijections, and one is right. The problem is
-# **ill-posed**: more data cannot settle it, and neither can a better critic. Whatever chooses the
-# answer must be an assumption that we add.
+# With $n$ pictures a side there are $n!$ such *bijections*, or one-to-one pairings, and one is
+# right. The problem is **ill-posed**: more data cannot settle it, and neither can a better critic.
+# Whatever chooses the answer must be an assumption that we add.
 #
 # ## The objective
 #
@@ -180,8 +181,8 @@ show.figure(
 # %% [markdown]
 # ### Look real
 #
-# The paper states its game with logarithms, but trains with the least-squares losses of lesson 6.
-# The critic $f_{\mathcal{Y}}$ should score real pictures 1 and fakes 0:
+# The paper states its game as lesson 6's value $V$, once for each direction, but trains with the
+# least-squares losses. The critic $f_{\mathcal{Y}}$ should score real pictures 1 and fakes 0:
 #
 # $$
 # \begin{aligned}
@@ -190,8 +191,7 @@ show.figure(
 # \end{aligned}
 # $$ (cyclegan-critic)
 #
-# and $f_{\mathcal{X}}$ does the same for $F$. (The library applies the $\tfrac12$ outside the function
-# below.) Each is a PatchGAN, as in Pix2Pix, but sees one
+# and $f_{\mathcal{X}}$ does the same for $F$. Each is a PatchGAN, as in Pix2Pix, but sees one
 # picture and not a pair. The generators want both critics to answer 1:
 #
 # $$
@@ -201,18 +201,10 @@ show.figure(
 # \end{aligned}
 # $$ (cyclegan-adversarial)
 #
-# ```{literalinclude} ../course_lib/ops/adversarial.py
-# :pyobject: least_squares_critic_loss
-# ```
-#
-# ```{literalinclude} ../course_lib/ops/adversarial.py
-# :pyobject: least_squares_generator_loss
-# ```
-#
 # ### Come back
 #
-# So far these are two unrelated GANs. The **cycle** term ties them together. Here and below,
-# $\lVert \cdot \rVert_1$ is divided by the number of values in a picture.
+# So far these are two unrelated GANs. The **cycle** term ties them together, with the L1 error of
+# each round trip:
 #
 # $$
 # \begin{aligned}
@@ -221,8 +213,8 @@ show.figure(
 # \end{aligned}
 # $$ (cyclegan-cycle)
 #
-# What does it rule out? Suppose that $G$ sends two inputs $x$ and $x'$ to the same picture. Then $F$
-# has one answer $\hat x$ for both, and by the triangle inequality
+# What does it rule out? Suppose that $G$ sends two inputs $x$ and $x'$ to the same picture. Then
+# $F$ has one answer $\hat x$ for both, and by the triangle inequality
 #
 # $$
 # \lVert \hat x - x \rVert_1 + \lVert \hat x - x' \rVert_1 \ge \lVert x - x' \rVert_1 .
@@ -290,8 +282,8 @@ for move in maps.values():
 # + \lambda_{\text{id}} \Consistency{\mathcal{L}_{\text{id}}} .
 # $$ (cyclegan-objective)
 #
-# The authors' code uses $\lambda_{\text{cyc}} = 10$ and $\lambda_{\text{id}} = 5$. Here are all three
-# terms in the library:
+# The authors' code uses $\lambda_{\text{cyc}} = 10$ and $\lambda_{\text{id}} = 5$. Here are all
+# three terms in the library:
 #
 # ```{literalinclude} ../course_lib/methods/cyclegan.py
 # :pyobject: CycleGAN.generator_terms
@@ -366,8 +358,9 @@ assert yellowness(kept["output"]) > 0.5
 #
 # ## The generator
 #
-# Even the run with blue faces left the eyes in place, though no term of its loss asked for that. The
-# architecture is an assumption too: this one never shrinks the picture below a quarter of its width.
+# Even the run with blue faces left the eyes in place, though no term of its loss asked for that.
+# The architecture is an assumption too: this one never shrinks the picture below a quarter of its
+# width.
 
 # %% tags=["plot"]
 small = photo("chateau")[:, :, 64:320]
@@ -406,8 +399,8 @@ show.figure(
 # :pyobject: ResidualBlock
 # ```
 #
-# The residual blocks {cite:p}`he2016resnet` skip over themselves, but in the paper nothing skips from
-# input to output. That leaves a blind spot. Add a constant to a colour channel, and the first
+# The residual blocks {cite:p}`he2016resnet` skip over themselves, but in the paper nothing skips
+# from input to output. That leaves a blind spot. Add a constant to a colour channel, and the first
 # convolution adds a constant to each feature. Instance norm ([lesson 1](01-normalization.py)) then
 # subtracts it.
 
@@ -425,9 +418,9 @@ assert sum(weight.numel() for weight in paper.parameters()) == 11_378_179
 # %% [markdown]
 # This holds whatever the weights. The paper's generator **cannot see a picture's mean colour**, and
 # must guess it from everything else. A small network is slow to learn that guess, so our shipped
-# models drop the norms, and add a blurred copy of the input just before the last tanh. This shortcut
-# is one more assumption: colours start out where they were. It does the identity term's job, and
-# our models do without that term.
+# models drop the norms, and add a blurred copy of the input just before the last tanh. This
+# shortcut is one more assumption: colours start out where they were. It does the identity term's
+# job, and our models do without that term.
 #
 # ```{literalinclude} ../course_lib/nets/resnet.py
 # :pyobject: ResNetGenerator.forward
@@ -446,9 +439,10 @@ assert sum(weight.numel() for weight in paper.parameters()) == 11_378_179
 #
 # ### The image pool
 #
-# A critic that sees only the newest fakes can forget an old trick, and the generator can then return
-# to it. Following {cite:t}`shrivastava2017simgan`, CycleGAN keeps a **pool** of 50 earlier fakes.
-# Half of the time, a new fake goes into the pool and the critic is shown the one that it replaces.
+# A critic that sees only the newest fakes can forget an old trick, and the generator can then
+# return to it. Following {cite:t}`shrivastava2017simgan`, CycleGAN keeps a **pool** of 50 earlier
+# fakes. Half of the time, a new fake goes into the pool and the critic is shown the one that it
+# replaces.
 #
 # ```{literalinclude} ../course_lib/nets/pool.py
 # :pyobject: ImagePool.forward
@@ -470,8 +464,8 @@ assert 0.53 < (old > 50).float().mean() < 0.68
 
 # %% [markdown]
 # So the critic plays against a mixture: half today's generator, half older ones, on average a
-# hundred steps old (exercise 3). The generators' own loss always uses fresh fakes, because a stored picture has
-# no gradient.
+# hundred steps old (exercise 3). The generators' own loss always uses fresh fakes, because a stored
+# picture has no gradient.
 #
 # ### Unbalanced updates
 #
@@ -586,8 +580,8 @@ assert max(outcomes[1][0], outcomes[10][0]) < 0.8 * distance(inputs)
 assert all(error < 0.25 for _, error in outcomes.values())
 
 # %% [markdown]
-# At equal rates, $G$ bends most of the square onto the arch, though this short run leaves some of it
-# stretched across the opening. Critics that are ten times faster do about as well.
+# At equal rates, $G$ bends most of the square onto the arch, though this short run leaves some of
+# it stretched across the opening. Critics that are ten times faster do about as well.
 #
 # Very slow critics give stale advice, and the generators follow it past the data. The cycle does
 # not object, since $F$ simply learns to fetch the points from wherever they land. **A small cycle
@@ -621,18 +615,19 @@ assert slow["critic_loss"] > 0.24 and slow["l1"] < 1.2 * full["l1"]
 assert fast["critic_loss"] < 0.7 * full["critic_loss"] and fast["l1"] > 1.2 * full["l1"]
 
 # %% [markdown]
-# The slow critic does no better than a guess, yet the error barely rises. A likely reason is that these
-# two styles are close, so the identity term alone leads most of the way. With ten turns to one, the
-# critic is winning and the pictures are muddy. But all runs had the same number of steps, so those
-# generators also had **a tenth of the updates**, and this experiment cannot separate the two causes.
+# The slow critic does no better than a guess, yet the error barely rises. A likely reason is that
+# these two styles are close, so the identity term alone leads most of the way. With ten turns to
+# one, the critic is winning and the pictures are muddy. But all runs had the same number of steps,
+# so those generators also had **a tenth of the updates**, and this experiment cannot separate the
+# two causes.
 #
-# There is no universal right ratio. Watch the critic's loss for a slide towards 0, and watch held-out
-# pictures for everything else.
+# There is no universal right ratio. Watch the critic's loss for a slide towards 0, and watch
+# held-out pictures for everything else.
 #
 # ## Photographs into paintings
 #
-# Now the model of the opening picture. It learned from part of the authors' photographs and Monets, at a short
-# side of 256 px, and has seen none of the photographs below.
+# Now the model of the opening picture. It learned from part of the authors' photographs and Monets,
+# at a short side of 256 px, and has seen none of the photographs below.
 
 # %%
 monet = course_lib.load("cyclegan-monet", "cpu")
@@ -749,7 +744,7 @@ assert 0 < monet.settings.crop < monet.settings.size == 256
 # ## DiscoGAN
 #
 # {cite:t}`kim2017discogan` found the same idea independently: two generators, two critics and two
-# round trips. Their objective has the form
+# round trips. With $d$ a distance between pictures, their objective has the form
 #
 # $$
 # \begin{aligned}
@@ -760,15 +755,16 @@ assert 0 < monet.settings.crop < monet.settings.size == 256
 # \end{aligned}
 # $$ (discogan-objective)
 #
-# With the $L_1$ distance as $d$, this is CycleGAN without its identity term, and it accepts the same wrong
-# pairings. But DiscoGAN takes on changes of shape, such as handbags into shoes, and makes three other
-# choices.
+# With the L1 error as $d$, this is CycleGAN without its identity term, and it accepts the same
+# wrong pairings. But DiscoGAN takes on changes of shape, such as handbags into shoes, and makes
+# three other choices.
 #
 # ### A bottleneck
 #
-# Its generator halves a 64 px picture four times, and draws the output from the $4 \times 4$ positions
-# that remain. Nothing skips around them, so an edge must be redrawn even to stay where it was. Its critic
-# gives one score to the whole picture, and so can object to a layout whose every patch looks right.
+# Its generator halves a 64 px picture four times, and draws the output from the $4 \times 4$
+# positions that remain. Nothing skips around them, so an edge must be redrawn even to stay where it
+# was. Its critic gives one score to the whole picture, and so can object to a layout whose every
+# patch looks right.
 
 # %% tags=["plot"]
 disco = course_lib.load("discogan-faces", "cpu")
@@ -822,8 +818,8 @@ assert disco.generator_xy.encoder(lefts).shape[2:] == (4, 4)
 # %% [markdown]
 # ### Feature matching
 #
-# The authors' code gives the critic's verdict only a tenth of the adversarial term. The rest asks the
-# fakes to excite the critic's layers $\phi_\ell$ as real pictures do, on average
+# The authors' code gives the critic's verdict only a tenth of the adversarial term. The rest asks
+# the fakes to excite the critic's layers $\phi_\ell$ as real pictures do, on average
 # {cite:p}`salimans2016improved`:
 #
 # $$
@@ -834,24 +830,25 @@ assert disco.generator_xy.encoder(lefts).shape[2:] == (4, 4)
 # \end{aligned}
 # $$ (discogan-matching)
 #
-# Here $D_{\mathcal{Y}}$ is the critic's score as a probability, and the squared norm is a mean over its entries.
+# Here $D_{\mathcal{Y}}$ is the critic's score as a probability, and the squared norm is a mean over
+# its entries.
 #
 # ```{literalinclude} ../course_lib/methods/discogan.py
 # :pyobject: feature_matching
 # ```
 #
-# The batch is averaged *before* the comparison, so no pairs are needed. Against a fixed critic, the best
-# verdict comes from piling every output onto its favourite picture. A mean can be overshot, so it gives
-# the generator a place to stop.
+# The batch is averaged *before* the comparison, so no pairs are needed. Against a fixed critic, the
+# best verdict comes from piling every output onto its favourite picture. A mean can be overshot, so
+# it gives the generator a place to stop.
 #
 # ### A squared round trip
 #
-# DiscoGAN's $d$ is the mean squared error. Its pull fades as the error shrinks, while that of $L_1$ stays
-# constant. So it punishes a misplaced head, and nearly forgives a soft edge. Where $F$ is in doubt, its
-# best answer is the mean of the candidates, which is a blur (exercise 1).
+# DiscoGAN's $d$ is the mean squared error. Its pull fades as the error shrinks, while that of L1
+# stays constant. So it punishes a misplaced head, and nearly forgives a soft edge. Where $F$ is in
+# doubt, its best answer is the mean of the candidates, which is a blur (exercise 1).
 #
-# The code weights the round trips by $r$ and the adversarial terms by $1 - r$, so both $\lambda$ are
-# $r / (1 - r)$. The authors begin with $r = 0.01$, and raise it to $0.5$ after 10,000 steps.
+# The authors' code weights the round trips by $r$ and the adversarial terms by $1 - r$, so both
+# $\lambda$ are $r / (1 - r)$. It begins with $r = 0.01$, and raises it to $0.5$ after 10,000 steps.
 #
 # ### Turning heads
 #
@@ -907,19 +904,19 @@ assert not disco.settings.norm and not disco.settings.critic_norm
 
 # %% [markdown]
 # DiscoGAN turns the heads all the way, but smears the eyes and mouths. CycleGAN gets about three
-# quarters of the way, and keeps the smile a little better. So it *can* change a shape, at least when
-# the features move by only a few pixels.
+# quarters of the way, and keeps the smile a little better. So it *can* change a shape, at least
+# when the features move by only a few pixels.
 #
-# **This does not show that the bottleneck makes the difference.** The two also differ in their critics, losses
-# and sizes, and both runs are short. Our DiscoGAN also departs from the authors'. It trades batch norm for
-# an $R_1$ penalty, sets $r = 0.95$, and begins by learning only to copy, $G(x) = x$. That warm-up took
-# half of this run, and CycleGAN had none.
+# **This does not show that the bottleneck makes the difference.** The two also differ in their
+# critics, losses and sizes, and both runs are short. Our DiscoGAN also departs from the authors'.
+# It trades batch norm for an R1 penalty, sets $r = 0.95$, and begins by learning only to copy,
+# $G(x) = x$. That warm-up took half of this run, and CycleGAN had none.
 #
 # ### A turn, or a mirror?
 #
-# Which right-facing head should a left-facing one become? We never said. The mirror image would do, and
-# so would a turn through a fixed angle: the flip and the keep of our three maps. We ask the shipped
-# DiscoGAN, which saw more pictures.
+# Which right-facing head should a left-facing one become? We never said. The mirror image would do,
+# and so would a turn through a fixed angle: the flip and the keep of our three maps. We ask the
+# shipped DiscoGAN, which saw more pictures.
 
 # %%
 factors = faces.random_factors(100, seed=0)
@@ -952,9 +949,9 @@ assert disco.record["step"] * disco.settings.batch > 2500 * 8
 assert 0.8 < (after - before).mean() < 1.2 and (after - before).std() < 0.15
 
 # %% [markdown]
-# Both answers can satisfy every term of equation {eq}`discogan-objective`. The network took the fixed turn, which
-# moves no feature far. The recorded CycleGAN kept the order of the poses too, so the warm-up is not needed to
-# explain that.
+# Both answers can satisfy every term of equation {eq}`discogan-objective`. The network took the
+# fixed turn, which moves no feature far. The recorded CycleGAN kept the order of the poses too, so
+# the warm-up is not needed to explain that.
 #
 # ## Where they fail
 #
@@ -981,11 +978,12 @@ assert monet.settings.identity == 0 and drift[4] > drift[2] > 1.1 * drift[1]
 # as well as style. If one folder has more trees, a generator that satisfies it must plant some
 # (exercise 4). {cite:t}`cohen2018hallucinate` show translators between kinds of brain scan adding
 # and removing tumours for this reason. A translation is not a measurement.
-# [Lesson 19](19-sharpness-and-generalization.py) tests how the variety and balance of a data set matter.
+# [Lesson 19](19-sharpness-and-generalization.py) tests how the variety and balance of a data set
+# matter.
 #
 # **They give one answer.** A photograph could be painted in many ways, and $G$ returns one, until
-# [lesson 16](16-stargan2.py) adds a style code. Where one domain holds less information than the other,
-# no bijection exists, and [lesson 13](13-how-cycles-fail.py) shows how the generators cheat.
+# [lesson 16](16-stargan2.py) adds a style code. Where one domain holds less information than the
+# other, no bijection exists, and [lesson 13](13-how-cycles-fail.py) shows how the generators cheat.
 #
 # **They know two domains.** For $K$ of them, either method needs $K(K - 1)$ generators.
 # [Lesson 15](15-radialgan-and-stargan.py) does it with one.
@@ -1004,26 +1002,27 @@ assert monet.settings.identity == 0 and drift[4] > drift[2] > 1.1 * drift[1]
 #    see it. Use `--set flip=false` if left and right matter.
 # 3. **Watch `samples/`** in the run's folder. It shows held-out pictures as training goes on. After
 #    an interruption, the same command carries on.
-# 4. **If colours are swapped**, start a new run with `--set identity=5`. If too little changes, lower
-#    `cycle`, or take away the shortcut with `--set shortcut=0 --set norm=true`. For a change of
-#    shape, try `discogan` in place of `cyclegan`.
+# 4. **If colours are swapped**, start a new run with `--set identity=5`. If too little changes,
+#    lower `cycle`, or take away the shortcut with `--set shortcut=0 --set norm=true`. For a change
+#    of shape, try `discogan` in place of `cyclegan`.
 # 5. **Compare with doing nothing.** `course-lib evaluate` prints each score beside that of copying
 #    the input.
 #
 # ## Exercises
 #
-# **1. The price of a fold.** Let $x$ be uniform on $[0, 1]$ and $G(x) = \lvert 2x - 1 \rvert$. What is
-# the least $\mathbb{E}_x \lvert F(G(x)) - x \rvert$ that any $F$ can reach? What changes with
+# **1. The price of a fold.** Let $x$ be uniform on $[0, 1]$ and $G(x) = \lvert 2x - 1 \rvert$. What
+# is the least $\mathbb{E}_x \lvert F(G(x)) - x \rvert$ that any $F$ can reach? What changes with
 # DiscoGAN's squared error?
 #
 # :::{dropdown} Solution
-# The output $y$ comes from $(1 - y)/2$ or $(1 + y)/2$, with equal chance. These are $y$ apart, so by
-# equation {eq}`cyclegan-merge` the mean error there is at least $y/2$. Any answer between the two
-# reaches that bound. Since $y$ is uniform, the least loss is $1/4$. The constant $F = 1/2$ does as
-# well as anything: by this measure, one fold has made $G(x)$ useless.
+# The output $y$ comes from $(1 - y)/2$ or $(1 + y)/2$, with equal chance. These are $y$ apart, so
+# by equation {eq}`cyclegan-merge` the mean error there is at least $y/2$. Any answer between the
+# two reaches that bound. Since $y$ is uniform, the least loss is $1/4$. The constant $F = 1/2$ does
+# as well as anything: by this measure, one fold has made $G(x)$ useless.
 #
 # With squared error, the only best answer is the mean of the two, $1/2$, for a loss of
-# $\mathbb{E} \, y^2/4 = 1/12$. $L_1$ lets $F$ commit to one candidate, and the square makes it blend them.
+# $\mathbb{E} \, y^2/4 = 1/12$. L1 lets $F$ commit to one candidate, and the square makes it blend
+# them.
 # :::
 
 # %% tags=["solution"]
@@ -1034,8 +1033,8 @@ print(f"The best guesses give an L1 loss of {least:.3f}, and a squared loss of {
 assert math.isclose(least, 1 / 4, abs_tol=2e-3) and math.isclose(squared, 1 / 12, abs_tol=2e-3)
 
 # %% [markdown]
-# **2. Half a CycleGAN.** Suppose that $G_\# p_{\mathcal{X}} = p_{\mathcal{Y}}$ and $F(G(x)) = x$ hold
-# exactly. Show that the second critic and the second cycle then have nothing to object to. Why
+# **2. Half a CycleGAN.** Suppose that $G_\# p_{\mathcal{X}} = p_{\mathcal{Y}}$ and $F(G(x)) = x$
+# hold exactly. Show that the second critic and the second cycle then have nothing to object to. Why
 # keep them?
 #
 # :::{dropdown} Solution
@@ -1046,9 +1045,9 @@ assert math.isclose(least, 1 / 4, abs_tol=2e-3) and math.isclose(squared, 1 / 12
 # one cycle, $F$ would learn to translate only the fakes of $G$, and never a real $y$.
 # :::
 #
-# **3. The pool's memory.** A full pool holds $P$ pictures and receives one fake a step. How long does
-# a stored picture stay? With $P = 50$, what share stays more than 50 steps? What changes with a
-# batch of $M \le P$?
+# **3. The pool's memory.** A full pool holds $P$ pictures and receives one fake a step. How long
+# does a stored picture stay? With $P = 50$, what share stays more than 50 steps? What changes with
+# a batch of $M \le P$?
 #
 # :::{dropdown} Solution
 # At each step there is a swap with chance $1/2$, and it hits a given slot with chance $1/P$. The
@@ -1067,8 +1066,8 @@ assert math.isclose(ages[ages > 0].mean(), 100 / 16, rel_tol=0.1)
 
 # %% [markdown]
 # **4. Forced invention.** A tumour shows in 10% of the scans in $\mathcal{X}$ and 40% of those in
-# $\mathcal{Y}$. If $G$ satisfies equation {eq}`cyclegan-marginal`, what share of the scans, at least,
-# does it falsify? Does a perfect cycle help?
+# $\mathcal{Y}$. If $G$ satisfies equation {eq}`cyclegan-marginal`, what share of the scans, at
+# least, does it falsify? Does a perfect cycle help?
 #
 # :::{dropdown} Solution
 # Of the outputs, 40% show a tumour, and at most 10% can have inherited one. So at least 30% of all
@@ -1078,18 +1077,18 @@ assert math.isclose(ages[ages > 0].mean(), 100 / 16, rel_tol=0.1)
 # The remedy is in the data: give both folders the same mix of cases.
 # :::
 #
-# **5. Why not compare with the input?** Replace the cycle by $\lVert G(x) - x \rVert_1$, which prefers
-# the pairing that moves the pixels least. Would that find the partners of our 150 emoji? Think of two
-# domains where it would not.
+# **5. Why not compare with the input?** Replace the cycle by $\lVert G(x) - x \rVert_1$, which
+# prefers the pairing that moves the pixels least. Would that find the partners of our 150 emoji?
+# Think of two domains where it would not.
 #
 # :::{dropdown} Solution
-# This is the transport problem of lesson 2 with an $L_1$ cost, and we can solve it exactly. It finds
+# This is the transport problem of lesson 2 with an L1 cost, and we can solve it exactly. It finds
 # all or nearly all of the partners, because the two styles share positions and colours.
 #
-# Now take the negative of every 3d emoji. The true translation is as easy to undo as
-# before, but the cheapest pairing is almost entirely wrong. "Stay close" is a stronger assumption than
-# "be reversible": it decides more, and so it can be more wrong.
-# [Lesson 14](14-ot-cyclegan.py) builds CycleGAN from a transport cost.
+# Now take the negative of every 3d emoji. The true translation is as easy to undo as before, but
+# the cheapest pairing is almost entirely wrong. "Stay close" is a stronger assumption than "be
+# reversible": it decides more, and so it can be more wrong. [Lesson 14](14-ot-cyclegan.py) builds
+# CycleGAN from a transport cost.
 # :::
 
 # %% tags=["solution"]
@@ -1100,3 +1099,9 @@ for name, domain in {"3d": shaded, "Negative 3d": -shaded}.items():
     found[name] = (rows == partners).mean()
     print(f"{name}: {found[name]:.0%} of the partners found.")
 assert found["3d"] > 0.9 and found["Negative 3d"] < 0.1
+
+# %% [markdown]
+# ## Practice
+#
+# [Lab 4](../labs/4-cyclegan.py) trains a CycleGAN on two folders of your choice, and
+# [assignment 4](assignments.md) covers paired and unpaired translation.

@@ -1,9 +1,9 @@
 # %% [markdown]
 # # 13 · How cycle consistency fails
 #
-# A CycleGAN has turned these emoji into black-and-white drawings, and then turned the drawings back.
-# The sea is blue again and the face is yellow. The way back saw nothing but the middle row. How did
-# it know?
+# A CycleGAN has turned these emoji into black-and-white drawings, and then turned the drawings
+# back. The sea is blue again and the face is yellow. The way back saw nothing but the middle row.
+# How did it know?
 
 # %% tags=["plot"]
 import io
@@ -54,16 +54,16 @@ show.figure(
 # [CycleGAN](12-cyclegan.py) asks for two things: outputs that look real, and round trips that come
 # home. We hope for a third, a faithful translation. This lesson shows three ways to have the first
 # two without it. The generators can **pair the wrong things**, they can **hide a message** for each
-# other, and they can **leave the shapes alone**. These are not mere accidents of training: the loss has
-# little or nothing against any of them.
+# other, and they can **leave the shapes alone**. These are not mere accidents of training: the loss
+# has little or nothing against any of them.
 #
 # ## Every loss is small, and the answer is wrong
 #
-# Unpaired data shows us the marginals $p_{\mathcal{X}}$ and $p_{\mathcal{Y}}$, and never the joint
-# distribution $p(x, y)$. Two equally likely inputs and two equally likely targets can be paired in two
-# ways. Both give the right marginals, and both can be undone. Does training really find the wrong one?
+# Lesson 12 showed that a wrong pairing can have the right marginals, and can be undone as easily as
+# the right one. Even two equally likely inputs and two equally likely targets leave two answers.
+# Does training really find a wrong one?
 #
-# Take four modes in the plane, and let the true translation $G^*$ turn them by 30°.
+# Take four modes, or clusters, in the plane, and let the true translation $G^*$ turn them by 30°.
 
 
 # %%
@@ -78,8 +78,8 @@ TARGET = theory.Charts(turn(SOURCE.centres, 30), spread=0.15)
 
 # %% [markdown]
 # One run would be an anecdote, so we train 24 complete CycleGANs, each with two generators and two
-# least-squares critics. An `Ensemble` holds many small networks that share no weights, and runs them
-# as one. (Leave `noise` at zero until exercise 3.)
+# least-squares critics. An `Ensemble` holds many small networks that share no weights, and runs
+# them as one. (Leave `noise` at zero until exercise 3.)
 #
 # ```{literalinclude} ../course_lib/theory/ensemble.py
 # :pyobject: Ensemble.forward
@@ -190,9 +190,8 @@ assert len({pairing.targets for pairing in pairings(G)}) >= 5
 # ### All the solutions
 #
 # How many wrong answers are there? Call a map $\tau$ of the target domain **measure-preserving** if
-# it leaves the distribution as it was: $\tau_\# p_{\mathcal{Y}} = p_{\mathcal{Y}}$. (We borrow the
-# letter from the softmax.) A quarter turn of our modes is one. If $G$ satisfies its critic, then so
-# does $G$ followed by $\tau$:
+# it leaves the distribution as it was: $\tau_\# p_{\mathcal{Y}} = p_{\mathcal{Y}}$. A quarter turn
+# of our modes is one. If $G$ satisfies its critic, then so does $G$ followed by $\tau$:
 #
 # $$
 # \begin{aligned}
@@ -264,8 +263,9 @@ assert torch.allclose(turned[:, :3], turned[0, :3], atol=1e-4)
 assert turned[:, 3].max() > turned[:, 3].min() + 0.01
 
 # %% [markdown]
-# The invertible $\tau$ form a group, and they give *every* perfect solution (exercise 1). So the
-# solutions are an **orbit** of that group, and not a point {cite:p}`moriakov2020kernel`.
+# The invertible $\tau$ form a *group*: chain two of them, or invert one, and you get another. They
+# give *every* perfect solution (exercise 1). So the solutions are not one point but an **orbit**,
+# all that the group can make from one of them {cite:p}`moriakov2020kernel`.
 #
 # Swapping modes is the least of it. Take a single round Gaussian, and turn each circle around its
 # centre by its own angle. The density is constant on each circle, so nothing changes. We may choose
@@ -309,9 +309,10 @@ assert (swirl(cloud, 240) - cloud).norm(dim=-1).mean() > 1
 
 # %% [markdown]
 # :::{admonition} Measure-preserving does not mean invertible
-# The lecture notes {cite:p}`ye2026notes` call the set of all measure-preserving maps a group. It is
-# not one. The map $\tau(y) = 2y \bmod 1$ keeps the uniform distribution on $[0, 1)$, but sends $y$
-# and $y + \tfrac12$ to one place, so it has no inverse. Such maps are just what the cycle removes. The
+# The lecture notes {cite:p}`ye2026notes` define $\tau$ as any map that preserves the distribution,
+# and go on to speak of the group of such maps. A group needs inverses. The map
+# $\tau(y) = 2y \bmod 1$ keeps the uniform distribution on $[0, 1)$, but sends $y$ and
+# $y + \tfrac12$ to one place, so it has no inverse. Such maps are just what the cycle removes. The
 # group is what it leaves.
 # :::
 
@@ -332,34 +333,35 @@ assert doubled.histc(4, 0, 1).tolist() == [256] * 4 and len(doubled.unique()) ==
 # colour, and the cycle fines it for forgetting.
 #
 # But the cycle constrains only $F \circ G$. It rewards *any* channel that gets the information
-# through, visible or not. Write $h(x)$ for the honest translation and $c(x)$ for what it forgets, and
-# let
+# through, visible or not. Write $h(x)$ for the honest translation and $c(x)$ for what it forgets,
+# and let
 #
 # $$
-# G(x) = h(x) + \varepsilon \, \Consistency{c(x)} ,
+# G(x) = h(x) + \epsilon \, \Consistency{c(x)} ,
 # $$ (cycles-code)
 #
-# with $c$ written in a direction in which real targets never vary. As $\varepsilon$ shrinks, the
-# outputs come as close to the real ones as we like. Yet for any $\varepsilon > 0$, $F$ can read off
-# that direction and divide by $\varepsilon$. This is **steganography**: a message hidden in an innocent picture.
+# with $c$ written in a direction in which real targets never vary. As $\epsilon$ shrinks, the
+# outputs come as close to the real ones as we like. Yet for any $\epsilon > 0$, $F$ can read off
+# that direction and divide by $\epsilon$. This is **steganography**: a message hidden in an
+# innocent picture.
 #
-# {cite:t}`chu2017steganography` found it in a CycleGAN between aerial photographs and maps. Details of
-# buildings that the generated map did not show came back in the photograph, carried by a faint signal of
-# high frequency.
+# {cite:t}`chu2017steganography` found it in a CycleGAN between aerial photographs and maps. Details
+# of buildings that the generated map did not show came back in the photograph, carried by a faint
+# signal of high frequency.
 #
 # The trick has a weakness. If noise $n$ is added to the middle picture, $F$ reads
 #
 # $$
-# \frac{\varepsilon \, \Consistency{c(x)} + n}{\varepsilon} = \Consistency{c(x)} + \frac{n}{\varepsilon} .
+# \frac{\epsilon \, \Consistency{c(x)} + n}{\epsilon} = \Consistency{c(x)} + \frac{n}{\epsilon} .
 # $$ (cycles-noise)
 #
 # The fainter the message, the more the noise is amplified. That gives us a test.
 #
 # ### Caught in the act
 #
-# Will gradient descent invent this unaided? Here is the smallest case, from colour to grey, one pixel at
-# a time. Each domain is a heap of pixels from the training emoji, and a grey pixel has three equal
-# values. We use the same training loop, for five runs.
+# Will gradient descent invent this unaided? Here is the smallest case, from colour to grey, one
+# pixel at a time. Each domain is a heap of pixels from the training emoji, and a grey pixel has
+# three equal values. We use the same training loop, for five runs.
 
 
 # %% tags=["setup"]
@@ -437,10 +439,10 @@ show.slider(
 )
 
 # %% [markdown]
-# $G$ writes the colours as a faint *tint*, the part of a picture that is not grey, in a code of its own.
-# $F$ amplifies and decodes it. Let us put numbers on
-# that, and give the same test to the model of our opening picture. The *colour error* is the mean absolute
-# difference between the tints of a picture and of its round trip.
+# $G$ writes the colours as a faint *tint*, the part of a picture that is not grey, in a code of its
+# own. $F$ amplifies and decodes it. Let us put numbers on that, and give the same test to the model
+# of our opening picture. The *colour error* is the mean absolute difference between the tints of a
+# picture and of its round trip.
 
 
 # %%
@@ -481,12 +483,12 @@ assert by_outline[0] < 0.8 * colourless and max(by_outline) < 1.15 * by_outline[
 # ### A message that noise does not erase
 #
 # The grey model behaves as equation {eq}`cycles-noise` predicts. The outline model does not: noise
-# and JPEG barely touch it. Is it honest, then? It might simply have learned that faces are yellow and
-# seas are blue.
+# and JPEG barely touch it. Is it honest, then? It might simply have learned that faces are yellow
+# and seas are blue.
 #
-# We can find out by changing the colours and keeping the shapes. Exchange red and blue in the input. A
-# network that guesses from the shape will go on painting yellow faces. To be strict, we also round the
-# drawing to pure black and white, which leaves no faint signal at all.
+# We can find out by changing the colours and keeping the shapes. Exchange red and blue in the
+# input. A network that guesses from the shape will go on painting yellow faces. To be strict, we
+# also round the drawing to pure black and white, which leaves no faint signal at all.
 
 # %%
 swapped = shaded.flip(1)
@@ -510,12 +512,12 @@ assert to_swapped < 0.75 * to_usual and ink.abs().min() == 1
 assert answer[2, 2].mean() > answer[2, 0].mean() and returned[2, 0].mean() > returned[2, 2].mean()
 
 # %% [markdown]
-# So there is a message, and it is in **the strokes themselves**: in exactly which pixels are black. The critic
-# accepts many drawings of one face, and $G$ uses its choice among them to name a colour.
+# So there is a message, and it is in **the strokes themselves**: in exactly which pixels are black.
+# The critic accepts many drawings of one face, and $G$ uses its choice among them to name a colour.
 #
 # Two more tests agree. An artist's outline has the right shape and no message, and $F$ colours it
-# wrongly. And moving the drawing by just two pixels garbles the message. The move also crowds the picture's
-# border, so as a control we make it before $G$. That does about half as much harm.
+# wrongly. And moving the drawing by just two pixels garbles the message. The move also crowds the
+# picture's border, so as a control we make it before $G$. That does about half as much harm.
 
 
 # %%
@@ -552,24 +554,25 @@ own, before, after, artist = readings.values()
 assert own < before < 0.8 * after and after > 1.7 * own and artist > after
 
 # %% [markdown]
-# Read the last row again. If $G$ drew exactly what the artist drew, its round trip through this $F$ would be
-# *worse*. The cycle is pulling $G$ away from the truth.
+# Read the last row again. If $G$ drew exactly what the artist drew, its round trip through this $F$
+# would be *worse*. The cycle is pulling $G$ away from the truth.
 #
-# This is one small model, trained for minutes from one seed, and a larger one may well find the fainter code that Chu and
-# colleagues saw. But it shows that **the noise test can convict and cannot acquit**. The safer test
-# is to change something that the target domain should not be able to express, and see if it comes back.
+# This is one small model, trained for minutes from one seed, and a larger one may well find the
+# fainter code that Chu and colleagues saw. But it shows that **the noise test can convict and
+# cannot acquit**. The safer test is to change something that the target domain should not be able
+# to express, and see if it comes back.
 #
 # ## What chooses the answer?
 #
-# If the loss cannot tell a translation from its whole orbit, why does CycleGAN so often work? Something else
-# must prefer one solution. The lecture notes name two things: a generator that starts near the identity, and
-# a **receptive field**, the patch of input that one output pixel depends on, much smaller than the
-# picture. We shall ask whether each would help, and whether CycleGAN has it.
+# If the loss cannot tell a translation from its whole orbit, why does CycleGAN so often work?
+# Something else must prefer one solution. The lecture notes name two things: a generator that
+# starts near the identity, and one whose receptive field ([lesson 11](11-pix2pix.py)) is much
+# smaller than the picture. We shall ask whether each would help, and whether CycleGAN has it.
 #
 # ### The start
 #
-# Return to the four modes. We keep the networks and the loss, but first teach both generators to copy their
-# input.
+# Return to the four modes. We keep the networks and the loss, but first teach both generators to
+# copy their input.
 
 # %%
 copiers = networks(24, 2, 2), networks(24, 2, 2)
@@ -586,13 +589,14 @@ print(f"Right, of 24: {right.sum()} from a random start, {right_near} from the i
 assert right_near >= 20
 
 # %% [markdown]
-# A dramatic gain, and no new knowledge. Each mode has gone to the *nearest* target, and we happened to
-# choose a truth that is near. Had $G^*$ been a turn of 120°, the two domains would have been exactly the same,
-# and so would the runs. Every run that we count as right would then be wrong. An identity start is a
-# bet that the translation is small.
+# A dramatic gain, and no new knowledge. Each mode has gone to the *nearest* target, and we happened
+# to choose a truth that is near. Had $G^*$ been a turn of 120°, the two domains would have been
+# exactly the same, and so would the runs. Every run that we count as right would then be wrong. An
+# identity start is a bet that the translation is small.
 #
-# The published CycleGAN does not make that bet. Its weights start as Gaussian noise with a deviation of 0.02, and no
-# path skips from its input to its output. Here is the paper's generator before training.
+# The published CycleGAN does not make that bet. Its weights start as Gaussian noise with a
+# deviation of 0.02, and no path skips from its input to its output. Here is the paper's generator
+# before training.
 
 # %%
 static = 2 * torch.rand(1, 3, 64, 64) - 1
@@ -620,8 +624,8 @@ assert all(l1_loss(output, flat[2]) > 0.5 for output in untrained)
 # %% [markdown]
 # ### The receptive field
 #
-# To measure it, take the gradient of one output pixel with respect to the input, and see where that is not
-# zero. The number of channels makes no difference to the extent, so we use thin networks.
+# We measure it as we did the PatchGAN's, by where the gradient of one output pixel is not zero. The
+# number of channels makes no difference to the extent, so we use thin networks.
 
 
 # %%
@@ -663,33 +667,36 @@ show.figure(
 assert 160 <= span(bare) <= 169 and span(whole) == 256 and central > 0.8
 
 # %% [markdown]
-# The field is not small. The convolutions cover two thirds of the picture's width, and instance norm
-# ([lesson 1](01-normalization.py)) joins every pixel to every other through its means. So the usual account
-# is wrong on both counts.
+# The field is not small. The convolutions cover two thirds of the picture's width, and instance
+# norm ([lesson 1](01-normalization.py)) joins every pixel to every other through its means. So the
+# usual account is wrong on both counts.
 #
-# What is true is milder. In a new network the influence is *concentrated* near the middle, where far more
-# paths lead.
-# And a convolution applies one rule everywhere, so moving the input moves the output (exactly so
-# for multiples of the stride, away from the border). "Repaint each thing where it stands" is therefore easy to
-# learn, and a rearrangement is hard. That weighs against most of the orbit, but not against a $\tau$ that is itself local,
-# such as the swap of hues in lesson 12.
+# What is true is milder. In a new network the influence is *concentrated* near the middle, where
+# far more paths lead. And a convolution applies one rule everywhere, so moving the input moves the
+# output (exactly so for multiples of the stride, away from the border). "Repaint each thing where
+# it stands" is therefore easy to learn, and a rearrangement is hard.
+#
+# Such a leaning is called an **inductive bias**. This one weighs against most of the orbit, but not
+# against a $\tau$ that is itself local, such as the swap of hues in lesson 12.
 #
 # ## Textures change, and shapes resist
 #
 # The same bias has a price. {cite:t}`zhu2017cyclegan` report that tasks of colour and texture often
-# succeed, and tasks of geometry fail. An apple becomes an orange with an apple's outline, and a dog asked to
-# become a cat hardly changes. A horse gets its stripes, and so does its rider, since nothing in the loss
-# knows that a rider is not a horse.
+# succeed, and tasks of geometry fail. An apple becomes an orange with an apple's outline, and a dog
+# asked to become a cat hardly changes. A horse gets its stripes, and so does its rider, since
+# nothing in the loss knows that a rider is not a horse.
 #
-# Three things lean the same way. The generator finds it hard to move content. The cycle would make it move
-# everything back again, pixel for pixel. And a PatchGAN scores one patch at a time, so it cares a great deal
-# about texture and little about layout (exercise 4).
+# Three things lean the same way. The generator finds it hard to move content. The cycle would make
+# it move everything back again, pixel for pixel. And a PatchGAN scores one patch at a time, so it
+# cares a great deal about texture and little about layout (exercise 4).
 #
-# We can measure the result. Twemoji has the same concepts as our flat emoji, drawn by other artists with other
-# silhouettes. Four **recorded** runs translate from flat to Twemoji, with two starts and two receptive fields.
-# They have no instance norm, so that the field is really limited, and no identity term. The identity start is the
-# shortcut of lesson 12, with no blur. First we measure each untrained generator's field, in pixels, and
-# how much it changes its input.
+# We can measure the result. The emoji set called Twemoji has the same concepts as our flat emoji,
+# drawn by other artists with other silhouettes.
+#
+# Four **recorded** runs translate from flat to Twemoji, with two starts and two receptive fields.
+# They have no instance norm, so that the field is really limited, and no identity term. The
+# identity start is the shortcut of lesson 12, with no blur. First we measure each untrained
+# generator's field, in pixels, and how much it changes its input.
 
 # %%
 designs = {
@@ -746,24 +753,25 @@ assert bias["random-wide"].pictures["output"].std(dim=(0, 2, 3)).max() < 0.02
 assert abs(dead["overlap_with_partner"] - copying) < 0.02
 
 # %% [markdown]
-# **The start decides the colours.** From the identity, the generators adjust a few shades and stop, no nearer to
-# the partners than a copy. From a random start, yellow faces turn blue, as a local $\tau$ would have them do.
+# **The start decides the colours.** From the identity, the generators adjust a few shades and stop,
+# no nearer to the partners than a copy. From a random start, yellow faces turn blue, as a local
+# $\tau$ would have them do.
 #
-# **The layout stays from either start.** The random, narrow run thickens the silhouettes, since Twemoji fill
-# more of their frame, and that improves its overlap a little. But a change at the edge is all it is. The head
-# still looks left.
+# **The layout stays from either start.** The random, narrow run thickens the silhouettes, since
+# Twemoji fill more of their frame, and that improves its overlap a little. But a change at the edge
+# is all it is. The head still looks left.
 #
-# **A wider field did not buy a change of shape.** From the identity, a field of 121 pixels and one of 25 give almost
-# the same pictures. Being able to see the whole emoji is no reason to redraw it.
+# **A wider field did not buy a change of shape.** From the identity, a field of 121 pixels and one
+# of 25 give almost the same pictures. Being able to see the whole emoji is no reason to redraw it.
 #
-# The remaining run, random and wide, **collapsed** to plain yellow, with its last tanh saturated. A deep generator
-# with neither norms nor a shortcut can do that. It tells us nothing about receptive fields, and leaves that corner
-# of the comparison open. It does warn us about the overlap score: a filled square does as well against the
-# partners as a copy.
+# The remaining run, random and wide, **collapsed** to plain yellow, with its last tanh saturated. A
+# deep generator with neither norms nor a shortcut can do that. It tells us nothing about receptive
+# fields, and leaves that corner of the comparison open. It does warn us about the overlap score: a
+# filled square does as well against the partners as a copy.
 #
 # These runs are short, and show a tendency, not an impossibility. To change shapes, one can try
-# another bias, such as the bottleneck of DiscoGAN in [lesson 12](12-cyclegan.py), at the cost of the
-# protection that this one offers.
+# another bias, such as the bottleneck of DiscoGAN in [lesson 12](12-cyclegan.py), at the cost of
+# the protection that this one offers.
 #
 # ## What to check in your own model
 #
@@ -773,26 +781,25 @@ assert abs(dead["overlap_with_partner"] - copying) < 0.02
 # | Hidden message | A good round trip | Damage $G(x)$; change what it should forget |
 # | Unchanged shape | A satisfied patch critic | Compare with copying the input |
 #
-#
 # ## Exercises
 #
-# **1. Nothing but the orbit.** Let $(G, F)$ and $(G', F')$ both match the marginals and close both cycles
-# exactly. Show that $G' = \tau \circ G$ for an invertible, measure-preserving $\tau$.
+# **1. Nothing but the orbit.** Let $(G, F)$ and $(G', F')$ both match the marginals and close both
+# cycles exactly. Show that $G' = \tau \circ G$ for an invertible, measure-preserving $\tau$.
 #
 # :::{dropdown} Solution
-# Take $\tau = G' \circ F$. Then $\tau \circ G = G'$, because $F$ undoes $G$. It preserves the measure,
-# because $F$ takes $p_{\mathcal{Y}}$ to $p_{\mathcal{X}}$ and $G'$ takes that back to
+# Take $\tau = G' \circ F$. Then $\tau \circ G = G'$, because $F$ undoes $G$. It preserves the
+# measure, because $F$ takes $p_{\mathcal{Y}}$ to $p_{\mathcal{X}}$ and $G'$ takes that back to
 # $p_{\mathcal{Y}}$. Its inverse is $G \circ F'$.
 # :::
 #
-# **2. Are all mistakes equally likely?** Four modes can be paired in 24 ways, all with the same loss. Eight
-# of them are turns or reflections of the square. How many of our randomly started runs do you expect among those
-# eight? Count them.
+# **2. Are all mistakes equally likely?** Four modes can be paired in 24 ways, all with the same
+# loss. Eight of them are turns or reflections of the square. How many of our randomly started runs
+# do you expect among those eight? Count them.
 #
 # :::{dropdown} Solution
-# Chance would put a third there, but nearly all are. A small new network is close to an affine map, and an
-# affine map keeps opposite corners opposite. So even a plain perceptron has a bias. It raises the odds of the
-# truth from 1 in 24 to about 1 in 8.
+# Chance would put a third there, but nearly all are. A small new network is close to an affine map,
+# and an affine map keeps opposite corners opposite. So even a plain perceptron has a bias. It
+# raises the odds of the truth from 1 in 24 to about 1 in 8.
 # :::
 
 # %% tags=["solution"]
@@ -806,11 +813,11 @@ assert len(rigid) == 8 and count >= 17
 # training. Try `colour_to_grey(noise=0.06)`, which is about 8 levels. Does $G$ become honest?
 #
 # :::{dropdown} Solution
-# It now passes the noise test, at the price of a much worse round trip. But the cycle still wants the
-# colour, and noise rules out only the *faint* codes. A run can give up and let $F$ guess the colour from
-# the brightness, or it can speak louder and leave a visible tint. The cure is to stop asking for the
-# impossible: drop the cycle that starts in the richer domain, or give the missing information a channel
-# of its own, like the style code of [lesson 16](16-stargan2.py).
+# It now passes the noise test, at the price of a much worse round trip. But the cycle still wants
+# the colour, and noise rules out only the *faint* codes. A run can give up and let $F$ guess the
+# colour from the brightness, or it can speak louder and leave a visible tint. The cure is to stop
+# asking for the impossible: drop the cycle that starts in the richer domain, or give the missing
+# information a channel of its own, like the style code of [lesson 16](16-stargan2.py).
 # :::
 
 # %% tags=["solution"]
@@ -822,14 +829,15 @@ for name, scores, runs in [("Before", by_pixel, smugglers), ("After", after_jamm
 assert after_jamming[2] < 1.25 * after_jamming[0] and 1.5 * clean < after_jamming[0] < colourless
 
 # %% [markdown]
-# **4. A critic that cannot see a layout.** Put two emoji far apart on a white page, and then exchange
-# them. Can a PatchGAN be trained to prefer one page to the other? Does its instance norm help?
+# **4. A critic that cannot see a layout.** Put two emoji far apart on a white page, and then
+# exchange them. Can a PatchGAN be trained to prefer one page to the other? Does its instance norm
+# help?
 #
 # :::{dropdown} Solution
-# No. If no patch touches both emoji, or an emoji and the border, the two pages hold the same patches in
-# another order. The loss is a mean over patches, so it is the same for any weights. Instance norm sees the
-# whole page, but only through means and deviations, which ignore order too. (This is exact when the move is a
-# multiple of the critic's stride.)
+# No. If no patch touches both emoji, or an emoji and the border, the two pages hold the same
+# patches in another order. The loss is a mean over patches, so it is the same for any weights.
+# Instance norm sees the whole page, but only through means and deviations, which ignore order too.
+# (This is exact when the move is a multiple of the critic's stride.)
 # :::
 
 # %% tags=["solution"]
@@ -839,3 +847,8 @@ scores = PatchGAN(width=8, halvings=2).double()(pages.double()).detach()
 losses = [adversarial.least_squares_generator_loss(each).item() for each in scores]
 print("Face and boat: {:.6f}. Boat and face: {:.6f}. Two faces: {:.6f}.".format(*losses))
 assert math.isclose(losses[0], losses[1], abs_tol=1e-9) and abs(losses[0] - losses[2]) > 1e-7
+
+# %% [markdown]
+# ## Practice
+#
+# In [lab 4](../labs/4-cyclegan.py) you look for a hidden message in a CycleGAN of your own.

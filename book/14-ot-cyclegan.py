@@ -1,9 +1,10 @@
 # %% [markdown]
 # # 14 · OT-CycleGAN
 #
-# An MRI scanner can finish four times sooner if it skips three quarters of its measurements, and the
-# picture pays for it. The network below repairs much of the damage. It was given quick scans of some
-# brains, full scans of others, and the physics of the scanner. What should such a network minimise, and why?
+# An MRI scanner can finish four times sooner if it skips three quarters of its measurements, and
+# the picture pays for it. The network below repairs much of the damage. It was given quick scans of
+# some brains, full scans of others, and the physics of the scanner. What should such a network
+# minimise, and why?
 
 # %% tags=["plot"]
 import math
@@ -44,15 +45,16 @@ show.figure(
 
 # %% [markdown]
 # [Lesson 12](12-cyclegan.py) assembled CycleGAN from parts that seemed sensible.
-# {cite:t}`sim2020otcyclegan` start from one transport problem and arrive at nearly the same
-# loss. We follow that road and mark each step as an equality or a bound. It pays: when we know how the
+# {cite:t}`sim2020otcyclegan` start from one transport problem and arrive at nearly the same loss.
+# We follow that road and mark each step as an equality or a bound. It pays: when we know how the
 # measurements are made, two of the four networks can go.
 #
 # ## A price for every pair
 #
 # In this lesson, $x \sim p_{\mathcal{X}}$ is a clean picture and $y \sim p_{\mathcal{Y}}$ a
-# measurement. We borrow the letters of inverse problems: $H$ *measures* and $R$ *reconstructs*. They
-# are the $G$ and $F$ of lesson 12.
+# measurement. Recovering the first from the second is called an *inverse problem*, and we borrow
+# that field's letters: $H$ *measures* and $R$ *reconstructs*. They are the $G$ and $F$ of
+# lesson 12.
 #
 # If $x$ and $y$ belong together, then $R(y)$ should be $x$, and $H(x)$ should be $y$. So charge a
 # proposed pair for both misses, in the Euclidean norm:
@@ -62,26 +64,26 @@ show.figure(
 # $$ (otc-cost)
 #
 # With true pairs, we would average $c$ over them and call it supervised learning. We have only two
-# folders. So consider every joint distribution $\pi$ that has the two folders as its marginals,
-# like the tables of lesson 12. Such a $\pi$ is called a **coupling**. We judge the maps by the
+# folders. So consider every joint distribution $\gamma$ that has the two folders as its marginals,
+# like the tables of lesson 12. Such a $\gamma$ is called a **coupling**. We judge the maps by the
 # coupling that suits them best:
 #
 # $$
-# K(R, H) = \min_{\pi} \; \mathbb{E}_{(x, y) \sim \pi} \, c(x, y) .
+# K(R, H) = \min_{\gamma} \; \mathbb{E}_{(x, y) \sim \gamma} \, c(x, y) .
 # $$ (otc-primal)
 #
 # This is **Kantorovich's problem**, also called the *primal* problem. Unlike Monge's in
 # [lesson 2](02-transport-and-adain.py), it may split a point's mass among several partners. For
-# finite sets it is a linear program, which the library solves exactly, along with four terms that we
-# meet next.
+# finite sets it is a *linear program*: a linear cost under linear constraints. The library solves
+# it exactly, along with four terms that we meet next.
 #
 # ```{literalinclude} ../course_lib/theory/cycle_transport.py
 # :pyobject: cycle_transport
 # ```
 #
 # We would like to minimise $K$ over $R$ and $H$. But the program compares every picture with every
-# other, and must be solved again whenever the networks change. Training needs something that a batch
-# of four can estimate.
+# other, and must be solved again whenever the networks change. Training needs something that a
+# batch of four can estimate.
 #
 # ## From the cost to the objective
 #
@@ -95,7 +97,8 @@ show.figure(
 # \end{aligned}
 # $$ (otc-marginals)
 #
-# The **cycle** terms are the two round trips, whose sum is $\Consistency{\mathcal{L}_{\text{cyc}}}$:
+# The **cycle** terms are the two round trips, whose sum is
+# $\Consistency{\mathcal{L}_{\text{cyc}}}$:
 #
 # $$
 # \begin{aligned}
@@ -107,9 +110,9 @@ show.figure(
 # ### The cycle is not the cost
 #
 # Put $y = H(x)$ into equation {eq}`otc-cost`. The second miss vanishes, and the first averages to
-# $\Consistency{C_{\mathcal{X}}}$. This suggests that the cycle loss *is* the transport cost, as
-# {cite:t}`ye2026notes` reads it. But pairing each $x$ with $H(x)$ is a coupling only if $H$ already
-# produces the right distribution, and even then it need not be the cheapest.
+# $\Consistency{C_{\mathcal{X}}}$. This suggests that the cycle loss *is* the transport cost, and
+# the lecture notes {cite:p}`ye2026notes` read it so. But pairing each $x$ with $H(x)$ is a coupling
+# only if $H$ already produces the right distribution, and even then it need not be the cheapest.
 #
 # Two tiny problems separate the quantities in both directions.
 
@@ -174,7 +177,8 @@ assert torch.stack(cases["Crossed"]).tolist() == [1, 0, 0, 1, 1]
 # \end{aligned}
 # $$ (otc-ceilings)
 #
-# If neither map stretches at all, so that $M_H = M_R = 1$, the mean of these two lines is
+# If both maps are *1-Lipschitz*, so that we may take $M_H = M_R = 1$, the mean of these two lines
+# is
 #
 # $$
 # K \le W_{\mathcal{X}} + W_{\mathcal{Y}} + \tfrac12 \Consistency{\mathcal{L}_{\text{cyc}}} .
@@ -228,9 +232,9 @@ assert (trials.primal <= trials.objective(0.5) + 1e-5).all()
 # %% [markdown]
 # ### Steep maps break the ceiling
 #
-# The condition on the slopes is needed. Take the points 0 and 1 on each side again. Let $H$ move each by
-# 0.1, while $R$ swaps them and misses by 0.1. Each map can then see, from that small offset, whether
-# it was handed a real point or a fake, and send the fakes straight home.
+# The condition on the slopes is needed. Take the points 0 and 1 on each side again. Let $H$ move
+# each by 0.1, while $R$ swaps them and misses by 0.1. Each map can then see, from that small
+# offset, whether it was handed a real point or a fake, and send the fakes straight home.
 
 
 # %%
@@ -273,17 +277,18 @@ assert torch.allclose(torch.stack(steep), torch.tensor([1.1, 0.1, 0.1, 0, 0]))
 # | From each $W$ to the best critic | An equality |
 # | From the best critic to a trained one | An estimate, with no guarantee |
 #
-# So equation {eq}`otc-objective` is a **surrogate** for the transport problem, and not its dual. Duality
-# supplies the critics, and the triangle inequality supplies the cycle.
+# So equation {eq}`otc-objective` is a **surrogate** for the transport problem, and not its dual.
+# Duality supplies the critics, and the triangle inequality supplies the cycle.
 #
 # ## What λ trades
 #
-# It is tempting to think that a large $\lambda$ restores the exact marginals of Kantorovich's problem, as
-# {cite:t}`ye2026notes` states. It does the opposite, because $\lambda$ multiplies the *other* term.
+# It is tempting to think that a large $\lambda$ restores the exact marginals of Kantorovich's
+# problem, as the lecture notes say. It does the opposite, because $\lambda$ multiplies the *other*
+# term.
 #
-# Write $W$ for the sum of the marginal terms and $\Consistency{C}$ for the cycle loss. Let the best maps for
-# a weight $\lambda$ score $W$ and $\Consistency{C}$, and those for a larger $\lambda'$ score $W'$ and
-# $\Consistency{C'}$. Each wins at its own weight:
+# Write $W$ for the sum of the marginal terms and $\Consistency{C}$ for the cycle loss. Let the best
+# maps for a weight $\lambda$ score $W$ and $\Consistency{C}$, and those for a larger $\lambda'$
+# score $W'$ and $\Consistency{C'}$. Each wins at its own weight:
 #
 # $$
 # \begin{aligned}
@@ -293,11 +298,11 @@ assert torch.allclose(torch.stack(steep), torch.tensor([1.1, 0.1, 0.1, 0, 0]))
 # $$ (otc-exchange)
 #
 # Add the lines to get $(\lambda' - \lambda)(\Consistency{C'} - \Consistency{C}) \le 0$, so
-# $\Consistency{C'} \le \Consistency{C}$. Then $W' \ge W$ follows from the first line. **A larger $\lambda$
-# can only tighten the cycle, and only loosen the marginals.**
+# $\Consistency{C'} \le \Consistency{C}$. Then $W' \ge W$ follows from the first line. **A larger
+# $\lambda$ can only tighten the cycle, and only loosen the marginals.**
 #
-# To see it happen, let $x$ be 1, 2 or 6, and let $y$ always be 1. Allow only the maps $H(x) = hx$ and
-# $R(y) = ry$, and search a grid of them.
+# To see it happen, let $x$ be 1, 2 or 6, and let $y$ always be 1. Allow only the maps $H(x) = hx$
+# and $R(y) = ry$, and search a grid of them.
 
 # %%
 three = torch.tensor([[1.0], [2.0], [6.0]])
@@ -343,11 +348,13 @@ for weight, i in best.items():
 #
 # ## When the operator is known
 #
-# Nobody can write down the map from a Monet to a photograph. For a scanner, physics gives us $H$.
+# Nobody can write down the map from a Monet to a photograph. For a scanner, physics gives us $H$,
+# which is then called the *operator*.
 #
-# MRI measures a picture's Fourier transform, called *k-space*, one line at a time. Our quick scan
-# keeps 33 of the 128 columns. Setting the rest to zero and transforming back is called **zero
-# filling**, and that picture is our $y$.
+# MRI measures a picture's Fourier transform: the strength of each wave that it is made of, laid out
+# by frequency in *k-space*. It does so one line at a time. Our quick scan keeps 33 of the 128
+# columns. Setting the rest to zero and transforming back is called **zero filling**, and that
+# picture is our $y$.
 #
 # ```{literalinclude} ../course_lib/ops/operators.py
 # :pyobject: undersample
@@ -380,8 +387,8 @@ assert kept.sum() == 33 and kept[59:70].all()
 # $$ (otc-known)
 #
 # The theory improves too. The first line of equation {eq}`otc-ceilings` asks nothing of $R$, and
-# this $H$ is 1-Lipschitz (exercise 3). So $K \le 2 W_{\mathcal{X}} + \Consistency{C_{\mathcal{Y}}}$,
-# however steep the network becomes.
+# this $H$ is 1-Lipschitz (exercise 3). So
+# $K \le 2 W_{\mathcal{X}} + \Consistency{C_{\mathcal{Y}}}$, however steep the network becomes.
 
 # %% tags=["plot"]
 d = show.Diagram(16, 11.4)
@@ -427,8 +434,8 @@ show.figure(
 # ```
 #
 # :::{important}
-# Look at the lower trip. It takes a clean $x$, computes its true measurement $H(x)$, and asks $R$ for
-# $x$ again. With a known operator, **$\Consistency{C_{\mathcal{X}}}$ is supervised learning on
+# Look at the lower trip. It takes a clean $x$, computes its true measurement $H(x)$, and asks $R$
+# for $x$ again. With a known operator, **$\Consistency{C_{\mathcal{X}}}$ is supervised learning on
 # simulated pairs**. The folders are unpaired, but the operator makes pairs. Only a run that must
 # *learn* $H$ has no pairs of any kind.
 # :::
@@ -436,8 +443,9 @@ show.figure(
 # ## Reconstructing the scans
 #
 # The shipped model has half a million weights, and trained for a few minutes on one core with
-# $\lambda = 10$. Of 1,200 simulated subjects, 600 gave only a quick scan and 600 only a clean one. We
-# score it by the peak signal-to-noise ratio (PSNR), on which 3 dB more means half the squared error.
+# $\lambda = 10$. Of 1,200 simulated subjects, 600 gave only a quick scan and 600 only a clean one.
+# We score it by the PSNR of [lesson 5](05-style-transfer.py), on which 3 dB more means half the
+# squared error.
 
 # %%
 before, after = psnr(measured, clean), psnr(restored, clean)
@@ -451,9 +459,10 @@ assert 4e5 < sum(weight.numel() for weight in model.generator.parameters()) < 6e
 assert model.settings.critic_steps == 1 and model.settings.distance == "euclidean"
 
 # %% [markdown]
-# Every one of these subjects gains, by nearly 5 dB on average. Which term deserves the credit? Here are five
-# **recorded** runs, each of 2,000 steps from one seed. Three know the operator, one learns it with a second
-# U-Net and a second critic, and one minimises $\Consistency{C_{\mathcal{X}}}$ alone.
+# Every one of these subjects gains, by nearly 5 dB on average. Which term deserves the credit? Here
+# are five **recorded** runs, each of 2,000 steps from one seed. Three know the operator, one learns
+# it with a second U-Net and a second critic, and one minimises $\Consistency{C_{\mathcal{X}}}$
+# alone.
 
 # %% tags=["plot"]
 ablations = recorded("ot-ablations")
@@ -492,8 +501,8 @@ show.table(
         for name, variant in RUNS.items()
     ],
     ["Run", "PSNR", "SSIM", r"$C_{\mathcal{X}}$", r"$C_{\mathcal{Y}}$", "Patch distance"],
-    "**On 200 simulated test subjects.** SSIM compares local structure, and is 1 at best. Both cycles "
-    r"go through the true operator. The patch distance of lesson 12 stands in for $W_{\mathcal{X}}$.",
+    "**On 200 simulated test subjects.** SSIM, defined in lesson 17, compares local structure, and is 1 "
+    r"at best. Both cycles go through the true operator. The patch distance of lesson 12 stands in for $W_{\mathcal{X}}$.",
 )
 
 # %% tags=["check"]
@@ -510,32 +519,34 @@ assert all("--steps 2000" in run.command for run in ablations.values())
 
 # %% [markdown]
 # **The simulated pairs are enough.** At $\lambda = 10$ the model is level with supervised training,
-# which is no surprise, since its loss contains the supervised one. The other terms buy closer agreement
-# with the measurement, and hardly any PSNR.
+# which is no surprise, since its loss contains the supervised one. The other terms buy closer
+# agreement with the measurement, and hardly any PSNR.
 #
-# **With no pairs of any kind, nothing is gained here.** The run that learns $H$ ends no better than zero
-# filling, and tints the grey scans. It has a hard task, since undersampling spreads each pixel along its whole
-# row, and very little time. A longer run may do better. On this budget, knowing the operator is worth over 4 dB.
+# **With no pairs of any kind, nothing is gained here.** The run that learns $H$ ends no better than
+# zero filling, and tints the grey scans. It has a hard task, since undersampling spreads each pixel
+# along its whole row, and very little time. A longer run may do better. On this budget, knowing the
+# operator is worth over 4 dB.
 #
 # **From $\lambda = 1$ to 10, the trade goes as derived.** Both cycles tighten, and the patch
-# distance rises. The lighter weight leaves a grain more like that of clean scans, and costs about half a
-# decibel. Detail that looks right need not be in the right place {cite:p}`blau2018perception`.
-# One seed is thin evidence, though: the supervised run has no critic, and its patch distance falls between the two.
+# distance rises. The lighter weight leaves a grain more like that of clean scans, and costs about
+# half a decibel. Detail that looks right need not be in the right place
+# {cite:p}`blau2018perception`. One seed is thin evidence, though: the supervised run has no critic,
+# and its patch distance falls between the two.
 #
 # **At $\lambda = 0.1$, training blew up**, and every column is worse. That does not contradict
-# equation {eq}`otc-exchange`, which compares minimisers: this run found none. Our small recipe gives the
-# critic one turn for each of the generator's, where WGAN-GP usually gives five, so it may be a poor
-# guide when the cycle does not lead.
+# equation {eq}`otc-exchange`, which compares minimisers: this run found none. Our small recipe
+# gives the critic one turn for each of the generator's, where WGAN-GP usually gives five, so it may
+# be a poor guide when the cycle does not lead.
 #
-# CycleGAN measures its cycles by the mean absolute error. These runs use the Euclidean
-# norm, in which the critic's slope is measured, because the bounds need one norm throughout. Our values of
+# CycleGAN measures its cycles by the mean absolute error. These runs use the Euclidean norm, in
+# which the critic's slope is measured, because the bounds need one norm throughout. Our values of
 # $\lambda$ therefore do not carry over (exercise 4).
 #
 # ## Where it fails
 #
 # **What was not measured is guessed.** The operator discards three quarters of the numbers, so many
-# pictures share one $y$, and $R$ returns a typical one. A small lesion is not typical. The simulator
-# lets us plant a cyst and change nothing else.
+# pictures share one $y$, and $R$ returns a typical one. A small lesion is not typical. The
+# simulator lets us plant a cyst and change nothing else.
 
 
 # %%
@@ -601,9 +612,9 @@ assert fixed[2] < raw[2] - 1 and fixed[2] < fixed[4] - 1 and fixed[8] < fixed[4]
 # Our test is also kinder than a hospital's. The very function that training used made the test
 # measurements, with no phase, coils or motion, and all subjects derive from one average brain.
 #
-# **A low cost is not a correct pairing.** If both maps swap our points 0 and 1, then $K$ and all four
-# terms are zero, just as when neither does. With $H$ learned, transport explains CycleGAN's loss and
-# inherits every failure of lesson 13. It is the known operator that rules the swap out.
+# **A low cost is not a correct pairing.** If both maps swap our points 0 and 1, then $K$ and all
+# four terms are zero, just as when neither does. With $H$ learned, transport explains CycleGAN's
+# loss and inherits every failure of lesson 13. It is the known operator that rules the swap out.
 
 # %% tags=["check"]
 assert not any(cycle_transport(both, both, lambda x: 1 - x, lambda y: 1 - y))
@@ -619,17 +630,16 @@ assert not any(cycle_transport(both, both, lambda x: 1 - x, lambda y: 1 - y))
 # course-lib train ot-cyclegan --data sharp/ --out runs/deblur --set operator=blur
 # ```
 #
-# In Python, pass any function that takes a batch `(M, C, H, W)` in $[-1, 1]$ and returns one of the same
-# shape. Write it with PyTorch operations, because the gradient of $\Consistency{C_{\mathcal{Y}}}$ must
-# pass through it. Here is a camera that shakes sideways, with a folder of its real pictures:
+# In Python, pass any function that takes a batch `(M, C, H, W)` in $[-1, 1]$ and returns one of the
+# same shape. Write it with PyTorch operations, because the gradient of
+# $\Consistency{C_{\mathcal{Y}}}$ must pass through it. Here is a camera that shakes sideways, with
+# a folder of its real pictures:
 #
 # ```python
 # from torch.nn.functional import avg_pool2d
 #
-#
 # def shake(x):
 #     return avg_pool2d(x, (1, 9), stride=1, padding=(0, 4), count_include_pad=False)
-#
 #
 # model = course_lib.train(
 #     "ot-cyclegan",
@@ -641,32 +651,35 @@ assert not any(cycle_transport(both, both, lambda x: 1 - x, lambda y: 1 - y))
 # steady = model.translate(course_lib.read_image("shaken/cat.png"))
 # ```
 #
-# The run saves the function's name and never its code, so pass it again to continue training. Reconstruction
-# does not need it. With two folders and no operator, $H$ is learned as a network; for an unknown blur,
-# `forward="kernel"` learns a single filter instead.
+# The run saves the function's name and never its code, so pass it again to continue training.
+# Reconstruction does not need it. With two folders and no operator, $H$ is learned as a network;
+# for an unknown blur, `forward="kernel"` learns a single filter instead.
 #
 # ## Exercises
 #
 # **1. Perfect marginals.** Suppose that $W_{\mathcal{X}} = W_{\mathcal{Y}} = 0$. Show that
-# $K \le \tfrac12 \Consistency{\mathcal{L}_{\text{cyc}}}$, however steep the maps are. Can the $\tfrac12$ be lowered?
+# $K \le \tfrac12 \Consistency{\mathcal{L}_{\text{cyc}}}$, however steep the maps are. Can the
+# $\tfrac12$ be lowered?
 #
 # :::{dropdown} Solution
-# Since $H_\# p_{\mathcal{X}} = p_{\mathcal{Y}}$, pairing $x$ with $H(x)$ is a coupling, and it costs
-# $\Consistency{C_{\mathcal{X}}}$. Likewise, pairing $R(y)$ with $y$ costs $\Consistency{C_{\mathcal{Y}}}$.
-# So $K$ is at most the smaller of the two, and hence at most their mean. The crossed maps have
-# $K = 1$ and a cycle loss of 2, so no lower factor will do.
+# Since $H_\# p_{\mathcal{X}} = p_{\mathcal{Y}}$, pairing $x$ with $H(x)$ is a coupling, and it
+# costs $\Consistency{C_{\mathcal{X}}}$. Likewise, pairing $R(y)$ with $y$ costs
+# $\Consistency{C_{\mathcal{Y}}}$. So $K$ is at most the smaller of the two, and hence at most their
+# mean. The crossed maps have $K = 1$ and a cycle loss of 2, so no lower factor will do.
 # :::
 #
-# **2. A trade that disappears.** In the problem with $x \in \{1, 2, 6\}$ and $y = 1$, derive the jump at
-# $\lambda = 1/8$. Then allow the maps an offset. How small can the marginal terms be with a perfect cycle?
+# **2. A trade that disappears.** In the problem with $x \in \{1, 2, 6\}$ and $y = 1$, derive the
+# jump at $\lambda = 1/8$. Then allow the maps an offset. How small can the marginal terms be with a
+# perfect cycle?
 #
 # :::{dropdown} Solution
-# The two corners score $\tfrac{13}{6} + \tfrac83 \lambda$ and $\tfrac52$, which are equal at $\lambda = 1/8$.
+# The two corners score $\tfrac{13}{6} + \tfrac83 \lambda$ and $\tfrac52$, which are equal at
+# $\lambda = 1/8$.
 #
 # Now take $H(x) = 1 + \epsilon (x - 2)$, and let $R$ be its inverse. The cycle is perfect, and
-# $W_{\mathcal{Y}} = 5\epsilon/3$ is as small as we like. $W_{\mathcal{X}}$ stays at $5/3$, the least
-# that a single output allows. The trade has gone because $H$ hides $x$ in a faint signal, which $R$
-# reads with a slope of $1/\epsilon$.
+# $W_{\mathcal{Y}} = 5\epsilon/3$ is as small as we like. $W_{\mathcal{X}}$ stays at $5/3$, the
+# least that a single output allows. The trade has gone because $H$ hides $x$ in a faint signal,
+# which $R$ reads with a slope of $1/\epsilon$.
 # :::
 
 # %% tags=["solution"]
@@ -675,17 +688,18 @@ print(f"Cycle {faint.cycle:.3f}, marginals {faint.marginals:.3f}, against 5/3 = 
 assert faint.cycle == 0 and math.isclose(faint.marginals, 5 / 3 * (1 + 1 / 128), rel_tol=1e-5)
 
 # %% [markdown]
-# **3. The bounds on real networks.** Show that `undersample` is 1-Lipschitz. Then compute $K$, its floor and its
-# ceiling for the shipped model, with eight clean scans and the measurements of eight other subjects. Why
-# is $K$ so far from zero?
+# **3. The bounds on real networks.** Show that `undersample` is 1-Lipschitz. Then compute $K$, its
+# floor and its ceiling for the shipped model, with eight clean scans and the measurements of eight
+# other subjects. Why is $K$ so far from zero?
 #
 # :::{dropdown} Solution
-# Up to a constant that its inverse cancels, the Fourier transform preserves Euclidean distances. Zeroing
-# entries, taking magnitudes and clamping can only shorten them. The halving and the doubling cancel.
+# Up to a constant that its inverse cancels, the Fourier transform preserves Euclidean distances.
+# Zeroing entries, taking magnitudes and clamping can only shorten them. The halving and the
+# doubling cancel.
 #
-# $K$ is large because no scan in one set has its true partner in the other. It mostly measures how much
-# brains differ, and is about as large for a perfect $R$. That is one more reason not to train on the
-# exact cost of a small batch.
+# $K$ is large because no scan in one set has its true partner in the other. It mostly measures how
+# much brains differ, and is about as large for a perfect $R$. That is one more reason not to train
+# on the exact cost of a small batch.
 # :::
 
 
@@ -703,25 +717,31 @@ assert real.marginals - 1e-3 <= real.primal <= real.bound_by_h(1)
 assert 0.8 < perfect.primal / real.primal < 1.25
 
 # %% [markdown]
-# **4. The units of λ.** Lesson 12 measured a round trip by the *mean* absolute error, with a weight of 10.
-# Suppose that every value of a $3 \times 128 \times 128$ picture is wrong by the same amount. Which
-# weight on the Euclidean norm gives the same loss?
+# **4. The units of λ.** Lesson 12 measured a round trip by the *mean* absolute error, with a weight
+# of 10. Suppose that every value of a $3 \times 128 \times 128$ picture is wrong by the same
+# amount. Which weight on the Euclidean norm gives the same loss?
 #
 # :::{dropdown} Solution
 # With $n$ values each wrong by $e$, the mean absolute error is $e$ and the Euclidean norm is
-# $e \sqrt{n}$. Here $\sqrt{n} \approx 222$, so the weight is about 0.045: below all three of our runs.
-# Against a critic of slope 1, a weight on the mean error grows weaker as the pictures grow larger. A
-# weight on the Euclidean norm has no unit.
+# $e \sqrt{n}$. Here $\sqrt{n} \approx 222$, so the weight is about 0.045: below all three of our
+# runs. Against a critic of slope 1, a weight on the mean error grows weaker as the pictures grow
+# larger. A weight on the Euclidean norm has no unit.
 # :::
 #
-# **5. Agreeing with the data is not enough.** Ignore the magnitude and the clamp in `undersample`, so that
-# $H$ just zeroes some frequencies. Find a useless $R$ with $\Consistency{C_{\mathcal{Y}}} = 0$. Which terms
-# reject it?
+# **5. Agreeing with the data is not enough.** Ignore the magnitude and the clamp in `undersample`,
+# so that $H$ just zeroes some frequencies. Find a useless $R$ with
+# $\Consistency{C_{\mathcal{Y}}} = 0$. Which terms reject it?
 #
 # :::{dropdown} Solution
-# Zeroing twice is the same as zeroing once, so $H(y) = y$ for every measurement. Then $R(y) = y$, which
-# is plain zero filling, closes that cycle. So does adding anything at all in the missing columns.
+# Zeroing twice is the same as zeroing once, so $H(y) = y$ for every measurement. Then $R(y) = y$,
+# which is plain zero filling, closes that cycle. So does adding anything at all in the missing
+# columns.
 #
-# $\Consistency{C_{\mathcal{Y}}}$ guards the measured quarter of k-space. Everything about the other three
-# quarters must come from the clean pictures, through $W_{\mathcal{X}}$ or $\Consistency{C_{\mathcal{X}}}$.
+# $\Consistency{C_{\mathcal{Y}}}$ guards the measured quarter of k-space. Everything about the other
+# three quarters must come from the clean pictures, through $W_{\mathcal{X}}$ or
+# $\Consistency{C_{\mathcal{X}}}$.
 # :::
+#
+# ## Practice
+#
+# [Lab 6](../labs/6-mri.py) trains OT-CycleGAN on undersampled scans.

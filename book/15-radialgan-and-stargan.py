@@ -57,10 +57,10 @@ show.figure(
 # %% [markdown]
 # ## Counting generators
 #
-# A [CycleGAN](12-cyclegan.py) joins two domains. With $K$ domains there are $K$ choices of source and
-# $K - 1$ of target, so a generator for each direction makes $K(K - 1)$. Trained as separate
-# CycleGANs, they have $K(K - 1)$ critics too, though $K$ would do if all the generators into a domain
-# shared its critic. Each generator also learns from only two of the $K$ folders.
+# A [CycleGAN](12-cyclegan.py) joins two domains. With $K$ domains there are $K$ choices of source
+# and $K - 1$ of target, so a generator for each direction makes $K(K - 1)$. Trained as separate
+# CycleGANs, they have $K(K - 1)$ critics too, though $K$ would do if all the generators into a
+# domain shared its critic. Each generator also learns from only two of the $K$ folders.
 #
 # That is the cost of one design, and not a lower bound. This lesson has two others.
 
@@ -98,8 +98,8 @@ show.figure(
 )
 
 # %% [markdown]
-# Count the weights at the papers' sizes, critics included. RadialGAN was not built for pictures, so for
-# a hub we suppose that each domain needs one CycleGAN generator, cut in two, and one critic.
+# Count the weights at the papers' sizes, critics included. RadialGAN was not built for pictures, so
+# for a hub we suppose that each domain needs one CycleGAN generator, cut in two, and one critic.
 
 # %%
 one_way = sum(info("cyclegan", "paper")["parameters"].values()) // 2  # a generator and a critic
@@ -134,8 +134,8 @@ assert weights[2][2] > weights[2][0] and weights[3][2] < weights[3][0]
 # 480 each, but they measure other things, in other units, on other populations. Can the clinic
 # borrow their rows?
 #
-# Our four sites are invented. Four hidden causes set all of a patient's numbers, so we can examine the
-# *same* patient at two sites, and have a true partner that training never sees.
+# Our four sites are invented. Four hidden causes set all of a patient's numbers, so we can examine
+# the *same* patient at two sites, and have a true partner that training never sees.
 
 # %%
 causes = patients("north", 300, seed=1)  # new patients
@@ -162,16 +162,16 @@ show.table(
 )
 
 # %% [markdown]
-# A *record* $u_i$ of domain $i$ is a whole row: its features, and the response that we want to predict.
-# Each domain has an encoder $E_i$ into one shared latent space $\mathcal{Z}$, and a decoder $G_i$ out
-# of it. Every translation passes through this hub:
+# A *record* $u_i$ of domain $i$ is a whole row: its features, and the response that we want to
+# predict. Each domain has an encoder $E_i$ into one shared latent space $\mathcal{Z}$, and a
+# decoder $G_i$ out of it. Every translation passes through this hub:
 #
 # $$
 # u_i \xrightarrow{\;E_i\;} \Content{z} \xrightarrow{\;G_j\;} \hat u_j .
 # $$ (radial-route)
 #
-# Only $E_i$ and $G_i$ need to know the columns of domain $i$, so the tables may differ in width. A new
-# domain adds three small networks, however many domains there are already.
+# Only $E_i$ and $G_i$ need to know the columns of domain $i$, so the tables may differ in width. A
+# new domain adds three small networks, however many domains there are already.
 
 # %% tags=["plot"]
 d = show.Diagram(16, 8.6)
@@ -212,8 +212,8 @@ show.figure(
 # \end{aligned}
 # $$ (radial-adversarial)
 #
-# and the encoders and decoders lower it, in the non-saturating form. A decoder could win by ignoring
-# its code, so each domain also has two round trips, one from each end of its spoke:
+# and the encoders and decoders lower it, in the non-saturating form. A decoder could win by
+# ignoring its code, so each domain also has two round trips, one from each end of its spoke:
 #
 # $$
 # \begin{aligned}
@@ -235,13 +235,15 @@ show.figure(
 #
 # ### Do the borrowed rows help?
 #
-# The test is a ridge regression, fitted to the clinic's 30 rows and the 1,440 translated ones, and
-# scored on real, unseen patients of the clinic. (Another 100 of its rows choose the penalty, for every method
-# alike.) One draw of 30 rows could show anything, so we divide
-# the data ten times and train anew each time, live, for 500 steps.
+# The test is a *ridge regression*, a least-squares fit with a penalty on large weights. It is
+# fitted to the clinic's 30 rows and the 1,440 translated ones, and scored on real, unseen patients
+# of the clinic. (Another 100 of its rows choose the penalty, for every method alike.)
 #
-# The library has two additions that are not in the paper, `anchor` and `scatter`. We try each one off
-# and on, and explain them afterwards.
+# One draw of 30 rows could show anything, so we divide the data ten times and train anew each time,
+# live, for 500 steps.
+#
+# The library has two additions that are not in the paper, `anchor` and `scatter`. We try each one
+# off and on, and explain them afterwards.
 
 # %%
 cpu, models, results = Hardware.fastest("cpu", "float32"), {}, {}
@@ -309,18 +311,18 @@ for site in ("north", "south", "east"):
     assert studies["+ both"].gains("rmse", site)["target only"].mean() < 0.1
 
 # %% [markdown]
-# On these tables, with only the paper's two losses, **the borrowed rows make the clinic's predictions worse**, and by more than
-# pooling pounds with kilograms does. Neither addition is enough alone. Together they cut the error by
-# about 5%. What went wrong, twice?
+# On these tables, with only the paper's two losses, **the borrowed rows make the clinic's
+# predictions worse**, and by more than pooling pounds with kilograms does. Neither addition is
+# enough alone. Together they cut the error by about 5%. What went wrong, twice?
 #
 # ### The anchor: which patient is which?
 #
-# The critic asks for plausible patients and the cycle for a reversible map. Neither asks that an old
-# patient stay old. This is the wrong pairing of [lesson 13](13-how-cycles-fail.py), and a perceptron
-# has no convolutions to lean it towards the right one.
+# The critic asks for plausible patients and the cycle for a reversible map. Neither asks that an
+# old patient stay old. This is the wrong pairing of [lesson 13](13-how-cycles-fail.py), and a
+# perceptron has no convolutions to lean it towards the right one.
 #
 # The anchor supplies what is missing. If two tables have a column of the same name, a patient's
-# *standard score* in it should survive the trip:
+# *standard score* in it, the number of deviations from the mean, should survive the trip:
 #
 # ```{literalinclude} ../course_lib/methods/radialgan.py
 # :pyobject: RadialGAN.anchor_loss
@@ -365,10 +367,10 @@ assert agreements[3].mean() > 0.6 and agreements[3].min() > 0
 # %% [markdown]
 # ### The scatter: invented cells know too much
 #
-# North never measured grip, cells or sleep, so the decoder computes them from the rest of the record.
-# But the record *includes the response*. An invented cell can therefore give the answer away, as no
-# real measurement would, and the regression learns to trust it. The remedy is to add noise of
-# deviation `scatter` to those cells, in standard units.
+# North never measured grip, cells or sleep, so the decoder computes them from the rest of the
+# record. But the record *includes the response*. An invented cell can therefore give the answer
+# away, as no real measurement would, and the regression learns to trust it. The remedy is to add
+# noise of deviation `scatter` to those cells, in standard units.
 
 # %% tags=["plot"]
 INVENTED = torch.tensor([name not in north.columns for name in COLUMNS[1:]])
@@ -420,19 +422,19 @@ assert trusted[0][INVENTED].sum() > 2 * deserved[INVENTED].sum()
 assert (trusted[0.7] - deserved).norm() < 0.5 * (trusted[0] - deserved).norm()
 
 # %% [markdown]
-# Keep the gain in proportion. The anchor tells the model what scaled pooling assumes, and that baseline
-# comes within the spread of RadialGAN with no network at all. The three large sites gain next to
-# nothing. The authors report gains on private medical records, which we cannot check.
+# Keep the gain in proportion. The anchor tells the model what scaled pooling assumes, and that
+# baseline comes within the spread of RadialGAN with no network at all. The three large sites gain
+# next to nothing. The authors report gains on private medical records, which we cannot check.
 # [The manual](../docs/tables.md) repeats the study on four real hospitals, with little or no gain.
 #
 # ## StarGAN: tell the generator where to go
 #
 # A hub still grows with $K$. Pictures all have the same "columns", so StarGAN
-# {cite:p}`choi2018stargan` can share everything. Its one generator $G(x, \Domain{t})$ takes a picture and the
-# label $\Domain{t}$ of a target domain. It is never told the source, $\Domain{k}$.
+# {cite:p}`choi2018stargan` can share everything. Its one generator $G(x, \Domain{t})$ takes a
+# picture and the label $\Domain{t}$ of a target domain. It is never told the source, $\Domain{k}$.
 #
-# A label is a vector: one-hot for classes that exclude each other, or a bit for each attribute. Each entry is
-# spread into a constant plane, and stacked on the picture as one more channel.
+# A label is a vector: one-hot for classes that exclude each other, or a bit for each attribute.
+# Each entry is spread into a constant plane, and stacked on the picture as one more channel.
 
 # %% tags=["plot"]
 d, n = show.Diagram(16, 9.4), SHOWN[0]
@@ -494,19 +496,20 @@ show.figure(
 # \end{aligned}
 # $$ (stargan-classes)
 #
-# The first trains only the critic, and the second only the generator. If the classifier learned from
-# fakes too, the two could agree on a private signal for each label. Classes use a softmax, and attributes
-# a sigmoid each:
+# The first trains only the critic, and the second only the generator. If the classifier learned
+# from fakes too, the two could agree on a private signal for each label. Classes use a softmax, and
+# attributes a sigmoid each:
 #
 # ```{literalinclude} ../course_lib/methods/labels.py
 # :pyobject: Labels.loss
 # :dedent:
 # ```
 #
-# **Come back.** The cycle needs no second generator. We ask $G$ for the picture's own label:
+# **Come back.** The cycle needs no second generator. We ask $G$ for the picture's own label, in
+# what the paper calls the *reconstruction* loss:
 #
 # $$
-# \Consistency{\mathcal{L}_{\text{rec}} = \mathbb{E}_{x,k,t} \lVert x - G(G(x, t), k) \rVert_1} .
+# \Consistency{\mathcal{L}_{\text{cyc}} = \mathbb{E}_{x,k,t} \lVert x - G(G(x, t), k) \rVert_1} .
 # $$ (stargan-cycle)
 #
 # The critic's loss and the generator's are then
@@ -515,12 +518,12 @@ show.figure(
 # \begin{aligned}
 # \mathcal{L}_f &= -V + \lambda_{\text{cls}} \Domain{\mathcal{L}_{\text{cls}}^{\text{real}}} , \\
 # \mathcal{L}_G &= V + \lambda_{\text{cls}} \Domain{\mathcal{L}_{\text{cls}}^{\text{fake}}}
-# + \lambda_{\text{rec}} \Consistency{\mathcal{L}_{\text{rec}}} ,
+# + \lambda_{\text{cyc}} \Consistency{\mathcal{L}_{\text{cyc}}} ,
 # \end{aligned}
 # $$ (stargan-objective)
 #
-# with $\lambda_{\text{cls}} = 1$ and $\lambda_{\text{rec}} = 10$ in the paper. The targets are the batch's own
-# labels, shuffled, so $G$ is asked only for combinations that exist.
+# with $\lambda_{\text{cls}} = 1$ and $\lambda_{\text{cyc}} = 10$ in the paper. The targets are the
+# batch's own labels, shuffled, so $G$ is asked only for combinations that exist.
 #
 # ```{literalinclude} ../course_lib/methods/stargan.py
 # :pyobject: StarGAN.training_step
@@ -530,16 +533,16 @@ show.figure(
 # ### The label that almost vanishes
 #
 # The paper's generator begins with a convolution and an instance norm. A convolution is linear, and
-# turns constant planes into a constant $b_c(\Domain{t})$ in each channel $c$. But instance norm, from
-# [lesson 1](01-normalization.py), subtracts each channel's mean:
+# turns constant planes into a constant $b_c(\Domain{t})$ in each channel $c$. But instance norm,
+# from [lesson 1](01-normalization.py), subtracts each channel's mean:
 #
 # $$
 # \operatorname{IN}\bigl(h_c + b_c(\Domain{t})\bigr) = \operatorname{IN}(h_c) .
 # $$ (stargan-erased)
 #
-# Here $h_c$ is the picture's share of the channel. By this argument, StarGAN cannot see its label at all!
-# Yet it works. Give an untrained generator of the paper's design one face with two labels, and see
-# where they make a difference.
+# Here $\operatorname{IN}$ is instance norm, and $h_c$ is the picture's share of the channel. By
+# this argument, StarGAN cannot see its label at all. Yet it works. Give an untrained generator of
+# the paper's design one face with two labels, and see where they make a difference.
 
 # %%
 paper = LabelGenerator(labels=4).requires_grad_(False)
@@ -583,18 +586,19 @@ assert not star.settings.norm and star.settings.shortcut and star.settings.class
 assert star.settings.objective == "log" and star.settings.r1
 
 # %% [markdown]
-# The convolution pads with zeros, so within three pixels of the edge the planes are *not* constant. That
-# frame survives, and by shifting each channel's mean and deviation it also leaves a faint trace inside.
-# Pad by reflection, as CycleGAN does, and the label is gone to within rounding error.
+# The convolution pads with zeros, so within three pixels of the edge the planes are *not* constant.
+# That frame survives, and by shifting each channel's mean and deviation it also leaves a faint
+# trace inside. Pad by reflection, as CycleGAN does, and the label is gone to within rounding error.
 #
-# Our small generator has no norm, so its label acts everywhere. To learn quickly, it also blends its
-# output with its input, and plays the logarithmic game with an R1 penalty, which restrains the classifier too.
+# Our small generator has no norm, so its label acts everywhere. To learn quickly, it also blends
+# its output with its input, and plays the logarithmic game with an R1 penalty, which restrains the
+# classifier too.
 #
 # ### Did it arrive?
 #
-# The generator was trained to please its own classifier, so that classifier is a poor judge of it. We also ask
-# the *probe* of [lesson 7](07-stylegan.py), a network that reads a face's ten factors and took no
-# part in this training. An edit passes if all four attributes are as requested: the changed and the kept.
+# The generator was trained to please its own classifier, so that classifier is a poor judge of it.
+# We also ask the probe of [lesson 7](07-stylegan.py), which took no part in this training. An edit
+# passes if all four attributes are as requested: the changed and the kept.
 
 
 # %%
@@ -644,13 +648,13 @@ assert max(clean["Length"], clean["Width"]) < min(clean["Smile"], clean["Colour"
 assert (redraw_error(faces[:32]) < CLEAN).float().mean() > 0.9
 
 # %% [markdown]
-# The probe agrees with almost every request, even for four changes at once. Pose, skin, shirt and background
-# hardly move, though the face's width and the hair's length do wander a little.
+# The probe agrees with almost every request, even for four changes at once. Pose, skin, shirt and
+# background hardly move, though the face's width and the hair's length do wander a little.
 #
-# But **arriving is easier than looking right**. Many outputs are not clean, and the two changes of shape
-# do worst. In the opening picture, removed hair leaves a ghost, and recoloured hair loses its strands. This
-# is a small model, trained briefly and from one seed, but the caution is general: a classifier's score says
-# nothing about such faults.
+# But **arriving is easier than looking right**. Many outputs are not clean, and the two changes of
+# shape do worst. In the opening picture, removed hair leaves a ghost, and recoloured hair loses its
+# strands. This is a small model, trained briefly and from one seed, but the caution is general: a
+# classifier's score says nothing about such faults.
 #
 # Training used only labels of 0 and 1, but nothing stops us from asking for a half.
 
@@ -685,29 +689,30 @@ assert (dialled[0.5].mean(1) < dialled[1.0].mean(1)).all()
 assert max((dialled[a] - dialled[b]).abs().mean() for a, b in [(-0.5, 0.0), (1.5, 1.0)]) < 0.15
 
 # %% [markdown]
-# On average, a half lands between the two domains, and values beyond 0 and 1 go little further. No term of the loss
-# promises either.
+# On average, a half lands between the two domains, and values beyond 0 and 1 go little further. No
+# term of the loss promises either.
 #
 # ## Two data sets, and the mask vector
 #
-# The paper trains one generator on two sets of faces at once. CelebA has attributes such as hair colour, RaFD has
-# expressions, and neither has the other's labels. For $n$ such sets, the label becomes
+# The paper trains one generator on two sets of faces at once. One, CelebA, has attributes such as
+# hair colour. The other, RaFD, has expressions, and neither has the other's labels. For $n$ such
+# sets, the label becomes
 #
 # $$
 # \Domain{\tilde t} = [\, \Domain{t_1}, \dots, \Domain{t_n}, \Domain{m} \,] ,
 # $$ (stargan-mask)
 #
-# with a block $\Domain{t_i}$ for each set. The sets take turns, and all blocks but the current one are zero. The
-# one-hot **mask** $\Domain{m}$ says which block that is. The classifier predicts every set's labels, but
-# its loss counts only the current block, as `Labels.loss` did above.
+# with a block $\Domain{t_i}$ for each set. The sets take turns, and all blocks but the current one
+# are zero. The one-hot **mask** $\Domain{m}$ says which block that is. The classifier predicts
+# every set's labels, but its loss counts only the current block, as `Labels.loss` did above.
 #
 # ```{literalinclude} ../course_lib/methods/labels.py
 # :pyobject: Labels.vector
 # :dedent:
 # ```
 #
-# Why is the mask needed? Because a zero would have two meanings, *no* and *unknown*. Let half our faces
-# be labelled only for long hair, and the other half only for fair hair.
+# Why is the mask needed? Because a zero would have two meanings, *no* and *unknown*. Let half our
+# faces be labelled only for long hair, and the other half only for fair hair.
 #
 # | Request | Long, fair | Mask |
 # |---|---|---|
@@ -716,8 +721,8 @@ assert max((dialled[a] - dialled[b]).abs().mean() for a, b in [(-0.5, 0.0), (1.5
 # | Fair hair | 0, 1 | 0, 1 |
 # | Dark hair | **0, 0** | 0, 1 |
 #
-# Without the mask, "make it short" and "make it dark" are the same request. We trained both ways. These runs
-# are **recorded**, short, and of one seed each.
+# Without the mask, "make it short" and "make it dark" are the same request. We trained both ways.
+# These runs are **recorded**, short, and of one seed each.
 
 # %% tags=["plot"]
 runs = recorded("stargan-mask")
@@ -761,38 +766,40 @@ assert all(obeyed[name][1] > 0.9 and harmed[name][1] < 0.05 for name in ("Long",
 assert all(0.25 < each[name][1] < 0.5 for each in (obeyed, harmed) for name in ("Short", "Dark"))
 
 # %% [markdown]
-# With the mask, all four requests work. Without it, the two that have a label of their own still do. The
-# two that collide get a half-hearted compromise: each is obeyed less than half of the time, and about as
-# often the other attribute is lost.
+# With the mask, all four requests work. Without it, the two that have a label of their own still
+# do. The two that collide get a half-hearted compromise: each is obeyed less than half of the time,
+# and about as often the other attribute is lost.
 #
 # ## Where they fail
 #
-# **A hub must be worth sharing.** RadialGAN assumes that one latent space describes every site, and its
-# losses cannot confirm that the sites agree on what a code means. Nor does the anchor hold if the populations
-# really differ: it turns an average patient of a children's ward into an average adult. Always compare with
-# the target's own rows.
+# **A hub must be worth sharing.** RadialGAN assumes that one latent space describes every site, and
+# its losses cannot confirm that the sites agree on what a code means. Nor does the anchor hold if
+# the populations really differ: it turns an average patient of a children's ward into an average
+# adult. Always compare with the target's own rows.
 #
-# **StarGAN needs labels, and may change what comes with them.** If fair hair goes with youth in the data,
-# and age has no label, the classifier can reward a generator that changes both. Our attributes are independent by construction, which
-# flatters the model.
+# **StarGAN needs labels, and may change what comes with them.** If fair hair goes with youth in the
+# data, and age has no label, the classifier can reward a generator that changes both. Our
+# attributes are independent by construction, which flatters the model.
 #
-# **It gives one answer.** There are many ways to have long hair, and $G(x, \Domain{t})$ is a function: a
-# label says which domain, but not where in it. [Lesson 16](16-stargan2.py) replaces the label by a style
-# code. And it reads one picture, where [lesson 17](17-collagan.py) combines several.
+# **It gives one answer.** There are many ways to have long hair, and $G(x, \Domain{t})$ is a
+# function: a label says which domain, but not where in it. [Lesson 16](16-stargan2.py) replaces the
+# label by a style code. And it reads one picture, where [lesson 17](17-collagan.py) combines
+# several.
 #
 # ## Exercises
 #
-# **1. One more attribute.** With $a$ yes-or-no attributes, how many pairwise generators join all the
-# combinations? How many weights does one more attribute add to the paper's StarGAN? Its generator starts
-# with 64 filters of $7 \times 7$, and its critic's trunk ends in 2,048 channels of $2 \times 2$.
+# **1. One more attribute.** With $a$ yes-or-no attributes, how many pairwise generators join all
+# the combinations? How many weights does one more attribute add to the paper's StarGAN? Its
+# generator starts with 64 filters of $7 \times 7$, and its critic's trunk ends in 2,048 channels of
+# $2 \times 2$.
 #
 # :::{dropdown} Solution
-# There are $K = 2^a$ domains and $2^a (2^a - 1)$ generators, so each attribute multiplies the count by
-# about four. StarGAN gains one input plane and one output of the classifier:
+# There are $K = 2^a$ domains and $2^a (2^a - 1)$ generators, so each attribute multiplies the count
+# by about four. StarGAN gains one input plane and one output of the classifier:
 # $64 \cdot 49 + 2048 \cdot 4 = 11{,}328$ weights.
 #
-# We could also train one CycleGAN an attribute, and chain them. That is $2a$ generators, but each then
-# works on the faults of the last.
+# We could also train one CycleGAN an attribute, and chain them. That is $2a$ generators, but each
+# then works on the faults of the last.
 # :::
 
 # %% tags=["solution"]
@@ -800,49 +807,51 @@ print(f"One more label adds {stargan_weights(6) - stargan_weights(5):,} weights.
 assert stargan_weights(6) - stargan_weights(5) == 11_328
 
 # %% [markdown]
-# **2. A twisted spoke.** Suppose that a RadialGAN is perfect, and that the clinic's standardised records are
-# distributed symmetrically about zero. Replace $G_4(z)$ by $-G_4(z)$, and $E_4(u)$ by $E_4(-u)$. What happens
-# to the losses, and to the translations? Would a linear predictor mind?
+# **2. A twisted spoke.** Suppose that a RadialGAN is perfect, and that the clinic's standardised
+# records are distributed symmetrically about zero. Replace $G_4(z)$ by $-G_4(z)$, and $E_4(u)$ by
+# $E_4(-u)$. What happens to the losses, and to the translations? Would a linear predictor mind?
 #
 # :::{dropdown} Solution
-# The signs cancel in the code's round trip. The record's becomes that of $-u$, which is as likely as
-# $u$. By the same symmetry, every critic sees the same distribution as before. No loss changes,
+# The signs cancel in the code's round trip. The record's becomes that of $-u$, which is as likely
+# as $u$. By the same symmetry, every critic sees the same distribution as before. No loss changes,
 # but each old, heavy patient now arrives young and light.
 #
 # The predictor would not mind: the response is negated too, and the rows still have the clinic's
-# distribution. A wrong pairing is harmless *if* the distribution is matched. But the critic knows that
-# distribution only from 30 rows, so the translations can at best repeat what those rows say. The anchor
-# gives the large sites a way to pass on their own relations between columns.
+# distribution. A wrong pairing is harmless *if* the distribution is matched. But the critic knows
+# that distribution only from 30 rows, so the translations can at best repeat what those rows say.
+# The anchor gives the large sites a way to pass on their own relations between columns.
 # :::
 #
-# **3. A mask for free.** RaFD's expressions exclude each other, so its block of the label is one-hot. Does the
-# generator need the mask to tell a RaFD request from a CelebA one? When does it?
+# **3. A mask for free.** RaFD's expressions exclude each other, so its block of the label is
+# one-hot. Does the generator need the mask to tell a RaFD request from a CelebA one? When does it?
 #
 # :::{dropdown} Solution
 # Not in principle. The RaFD block sums to 1 for a RaFD request and to 0 otherwise, so the mask is a
-# linear function of the other entries, plus a constant. "Neutral" is a class with its own bit, and not a block
-# of zeros.
+# linear function of the other entries, plus a constant. "Neutral" is a class with its own bit, and
+# not a block of zeros.
 #
-# Two requests collide only if *two* sets both allow a block of zeros, as in our experiment. Otherwise the
-# mask may be a convenience, but it carries no information.
+# Two requests collide only if *two* sets both allow a block of zeros, as in our experiment.
+# Otherwise the mask may be a convenience, but it carries no information.
 # :::
 #
-# **4. A label that survives.** Keep the instance norm and pad by reflection. Does it help to add the label planes
-# before every convolution, and not only the first? Where could the label go instead?
+# **4. A label that survives.** Keep the instance norm and pad by reflection. Does it help to add
+# the label planes before every convolution, and not only the first? Where could the label go
+# instead?
 #
 # :::{dropdown} Solution
-# It does not help at any convolution that a norm follows: equation {eq}`stargan-erased` applies to each.
-# The label must act *after* the norm, for example by choosing each channel's gain and bias. That is
-# [AdaIN](02-transport-and-adain.py), and it is how the generator of lesson 16 is steered.
+# It does not help at any convolution that a norm follows: equation {eq}`stargan-erased` applies to
+# each. The label must act *after* the norm, for example by choosing each channel's gain and bias.
+# That is [AdaIN](02-transport-and-adain.py), and it is how the generator of lesson 16 is steered.
 # :::
 #
 # **5. Asking for no change.** Which term of equation {eq}`stargan-objective` demands that
 # $G(x, k) = x$, where $k$ is the picture's own label? Predict what our model does, and then try it.
 #
 # :::{dropdown} Solution
-# None does. When the shuffle happens to give $t = k$, the cycle asks only that $G$ applied *twice* return
-# $x$, and the class term rewards making each attribute more obvious. Our model changes the picture
-# only slightly, but on average it does push the attributes further the way that they already lean.
+# None does. When the shuffle happens to give $t = k$, the cycle asks only that $G$ applied *twice*
+# return $x$, and the class term rewards making each attribute more obvious. Our model changes the
+# picture only slightly, but on average it does push the attributes further the way that they
+# already lean.
 # :::
 
 # %% tags=["solution"]
@@ -851,3 +860,9 @@ drift = ((read_factors(unchanged) - read_factors(faces))[:, EDITED] * (2 * own -
 print(f"Pixels move by {(unchanged - faces).abs().mean():.3f} on average.")
 print(f"The four factors move {drift:+.3f} further into their own domains.")
 assert 0.02 < drift < 0.2 and (unchanged - faces).abs().mean() < 0.05
+
+# %% [markdown]
+# ## Practice
+#
+# [Lab 5](../labs/5-stargans.py) sets StarGAN against its successor, and
+# [assignment 5](assignments.md) covers translation among many domains.

@@ -2,9 +2,9 @@
 # # 16 · StarGAN v2
 #
 # "Give this face long hair" has many right answers, and [StarGAN](15-radialgan-and-stargan.py)
-# returns one. The network below also takes a *reference*, which shows it the answer that we want. Its only labels in
-# training were "short" and "long". What decides which things come from the source, and which from the
-# reference?
+# returns one. The network below also takes a *reference*, which shows it the answer that we want.
+# Its only labels in training were "short" and "long". What decides which things come from the
+# source, and which from the reference?
 
 # %% tags=["plot"]
 import copy
@@ -48,18 +48,20 @@ show.figure(
 
 # %% [markdown]
 # StarGAN's generator is a function of a picture and a label, so the two fix its output. StarGAN v2
-# {cite:p}`choi2020stargan2` replaces the label with a **style code**. A label says which domain. A code
-# also says *where in that domain*.
+# {cite:p}`choi2020stargan2` replaces the label with a **style code**. A label says which domain. A
+# code also says *where in that domain*.
 #
-# We use the faces of [lesson 10](10-sni-and-diagonal-gan.py), whose ten factors a probe can read
+# We use the faces of [lesson 7](07-stylegan.py), whose ten factors a probe can read
 # back. The two domains are short and long hair. Hair length is a *content* factor of these faces,
 # because it moves edges, so the code will have to change one shape and leave the other four alone.
 #
 # ## A code in place of a label
 #
-# A code $\Style{s_t}$ for the target domain $\Domain{t}$ can be **drawn**, by a mapping network $M$ from
-# Gaussian noise $z$. Or it can be **copied**, by a style encoder $E$ from a reference picture of that
-# domain. The encoder also gives the input $x$ a code in its own domain $\Domain{k}$, which we shall need
+# A code $\Style{s_t}$ for the target domain $\Domain{t}$ can be **drawn**, by a mapping network $M$
+# from a Gaussian latent $z$. Or it can be **copied**, by a style encoder $E$ from a reference
+# picture of that domain. Both have an output for each domain, and a subscript picks one.
+#
+# The encoder also gives the input $x$ a code in its own domain $\Domain{k}$, which we shall need
 # for the way back:
 #
 # $$
@@ -113,17 +115,17 @@ show.figure(
 )
 
 # %% [markdown]
-# The generator is [lesson 5](05-style-transfer.py) over again. Its first half uses instance norm, which
-# removes each channel's mean and deviation. Its second half uses AdaIN to put in new ones, computed from the code
-# as in [StyleGAN](07-stylegan.py). In $Y = \Content{A} X \Style{T} + B$, the code sets a diagonal
-# $\Style{T}$ and the offset $B$.
+# The generator is [lesson 5](05-style-transfer.py) over again. Its first half uses instance norm,
+# which removes each channel's mean and deviation. Its second half uses AdaIN to put in new ones,
+# computed from the code as in [StyleGAN](07-stylegan.py). In $Y = \Content{A} X \Style{T} + B$, the
+# code sets a diagonal $\Style{T}$ and the offset $B$.
 #
 # ```{literalinclude} ../course_lib/nets/stargan2.py
 # :pyobject: StyledNorm
 # ```
 #
-# The other three networks each share their first layers among the domains, and end in one branch for
-# each. So a new domain costs three small heads, and nothing in $G$.
+# The other three networks each share their first layers among the domains, and end in one branch
+# for each. So a new domain costs three small heads, and nothing in $G$.
 #
 # ```{literalinclude} ../course_lib/nets/stargan2.py
 # :pyobject: MappingNetwork
@@ -131,10 +133,8 @@ show.figure(
 #
 # ## Four terms
 #
-# As before, $\lVert \cdot \rVert_1$ is a mean over the values in a picture or a code.
-#
-# **Look real, in the right domain.** The critic's head $D_{\Domain{k}}$ sees only the real pictures of
-# domain $\Domain{k}$, and the fakes that were sent there:
+# **Look real, in the right domain.** The critic's head $D_{\Domain{k}}$ sees only the real pictures
+# of domain $\Domain{k}$, and the fakes that were sent there:
 #
 # $$
 # \begin{aligned}
@@ -146,8 +146,8 @@ show.figure(
 # A perfect face with short hair is a fake to the head for long hair. That is why StarGAN's
 # auxiliary classifier is gone.
 #
-# **Use the code.** The critic would be satisfied if $G$ read the domain from the code and ignored the
-# rest. So the encoder must be able to recover the code from the output:
+# **Use the code.** The critic would be satisfied if $G$ read the domain from the code and ignored
+# the rest. So the encoder must be able to recover the code from the output:
 #
 # $$
 # \Style{\mathcal{L}_{\text{sty}} = \mathbb{E} \, \lVert s_t - E_t(G(x, s_t)) \rVert_1} .
@@ -156,10 +156,10 @@ show.figure(
 # This compares a code with its own reconstruction. It does not ask that a drawn code equal the
 # code of some unrelated reference.
 #
-# **Use it visibly.** That term has two loopholes. The mapping network can make all its codes
-# alike, and then they are easy to recover (exercise 1). Or $G$ can write the code in marks too faint to
-# see, as in [lesson 13](13-how-cycles-fail.py). So draw two codes $\Style{s_t^i} = M_{\Domain{t}}(z_i)$,
-# and measure how much the outputs differ:
+# **Use it visibly.** That term has two loopholes. The mapping network can make all its codes alike,
+# and then they are easy to recover (exercise 1). Or $G$ can write the code in marks too faint to
+# see, as in [lesson 13](13-how-cycles-fail.py). So draw two codes
+# $\Style{s_t^i} = M_{\Domain{t}}(z_i)$, and measure how much the outputs differ:
 #
 # $$
 # \Diversity{\mathcal{L}_{\text{ds}} = \mathbb{E} \, \lVert G(x, s_t^1) - G(x, s_t^2) \rVert_1} .
@@ -172,8 +172,8 @@ show.figure(
 # \Consistency{\mathcal{L}_{\text{cyc}} = \mathbb{E} \, \lVert x - G(G(x, s_t), s_k) \rVert_1} .
 # $$ (stargan2-cycle)
 #
-# This cycle is easier to close than CycleGAN's. Whatever $\Style{s_k}$ records may be lost on the way out,
-# so $G$ need not hide it in the picture. Together:
+# This cycle is easier to close than CycleGAN's. Whatever $\Style{s_k}$ records may be lost on the
+# way out, so $G$ need not hide it in the picture. Together:
 #
 # $$
 # \begin{aligned}
@@ -184,8 +184,9 @@ show.figure(
 # $$ (stargan2-objective)
 #
 # Note the minus sign: diversity is a **reward**. For animal faces the authors set
-# $\lambda_{\text{sty}} = \lambda_{\text{cyc}} = 1$, and let $\lambda_{\text{ds}}$ fall from 2 to 0 during the
-# run. They train with the non-saturating loss and $R_1$ of [lesson 6](06-adversarial-training.py).
+# $\lambda_{\text{sty}} = \lambda_{\text{cyc}} = 1$, and let $\lambda_{\text{ds}}$ fall from 2 to 0
+# during the run. They train with the non-saturating loss and R1 of
+# [lesson 6](06-adversarial-training.py).
 #
 # ```{literalinclude} ../course_lib/methods/stargan2.py
 # :pyobject: StarGAN2.play
@@ -198,17 +199,18 @@ show.figure(
 # ## What nobody told it
 #
 # Read the four terms again, and look for the one that says "pose is content and colour is style".
-# There is none. A code that held the smile, and left the colours to the source, could satisfy them all.
-# The split is left to the architecture: AdaIN treats every position alike, so colour is the easiest
-# thing for it to set.
+# There is none. A code that held the smile, and left the colours to the source, could satisfy them
+# all. The split is left to the architecture: AdaIN treats every position alike, so colour is the
+# easiest thing for it to set.
 #
-# The paper gives that preference 100,000 steps to act. (For human faces, its code also passes edges from
-# the source to the output, guided by facial landmarks.) Our small model had a tenth as many, and
-# **two helps that the paper lacks**:
+# The paper gives that preference 100,000 steps to act. (For human faces, its code also passes edges
+# from the source to the output, guided by facial landmarks.) Our small model had a tenth as many,
+# and **two helps that the paper lacks**:
 #
-# - **`relief`** hides the input's colours from the generator, which sees only edges and fine shading.
-# - **`identity`** is a fifth term, $\Consistency{\lVert G(x, s_k) - x \rVert_1}$. The first quarter of the
-#   run is a warm-up on this term alone.
+# - **`relief`** hides the input's colours from the generator, which sees only edges and fine
+#   shading.
+# - **`identity`** is a fifth term, $\Consistency{\lVert G(x, s_k) - x \rVert_1}$. The first quarter
+#   of the run is a warm-up on this term alone.
 
 # %% tags=["plot"]
 rebuilt = model.translate(short[:5], "short", reference=short[:5])
@@ -277,12 +279,13 @@ assert 0.5 < with_reference["hair_length"] < 0.85 and abs(with_source["hair_leng
 assert 0.85 < faces_recognised(guided, "long-hair") < 0.97
 
 # %% [markdown]
-# Pose, width and smile stay with the source. Colours and light come from the reference. So does hair
-# length, and not merely as a label: all these references have long hair, and the longer ones give longer
-# outputs. To StarGAN v2, **style includes whatever separates the domains**, even a shape.
+# Pose, width and smile stay with the source. Colours and light come from the reference. So does
+# hair length, and not merely as a label: all these references have long hair, and the longer ones
+# give longer outputs. To StarGAN v2, **style includes whatever separates the domains**, even a
+# shape.
 #
-# Because $G$ takes no label, we can walk from one domain into the other. Blend a face's own code with
-# a reference's.
+# Because $G$ takes no label, we can walk from one domain into the other. Blend a face's own code
+# with a reference's.
 
 
 # %%
@@ -304,7 +307,7 @@ lengths = [read_factors(y)[:, faces.FACTORS.index("hair_length")].mean() for y i
 assert abs(lengths[2] - lengths[0]) < 0.15 and lengths[5] > lengths[2] + 0.6
 
 # %% [markdown]
-# Without a reference, we draw the codes from noise.
+# Without a reference, we draw the codes from random latents.
 
 # %%
 codes = torch.cat([model.style("long", seed=seed) for seed in range(len(short))])
@@ -330,9 +333,10 @@ assert faces_recognised(drawn, "long-hair") > 0.95 and l1_loss(drawn, redrawn) >
 # %% [markdown]
 # ## Each term removed in turn
 #
-# These runs are **recorded**, not live. Each has one seed and only 1,600 steps, so its faces are rough,
-# and the probe's readings of them are rough too. Five runs keep both helps: one with all the terms, and
-# one without each. Two *unaided* runs have the paper's terms alone, with settings nearer to the paper's.
+# These runs are **recorded**, not live. Each has one seed and only 1,600 steps, so its faces are
+# rough, and the probe's readings of them are rough too. Five runs keep both helps: one with all the
+# terms, and one without each. We call the style term *recovery* and the diversity term the
+# *reward*. Two *unaided* runs have the paper's terms alone, with settings nearer to the paper's.
 
 # %% tags=["plot"]
 ablations = recorded("stargan2-ablations")
@@ -399,24 +403,26 @@ assert ablations["full"].scores["shirt source"] > 0.5 > ablations["full"].scores
 # The table is less tidy than the story of the four terms.
 #
 # - **Here only the critic is indispensable.** No other term knows what long hair is.
-# - **Without the cycle**, the round trip is worse, but no content is lost. **Without recovery**, the
-#   style follows the reference at least as well. The identity term already asks $G$ to keep the
+# - **Without the cycle**, the round trip is worse, but no content is lost. **Without recovery**,
+#   the style follows the reference at least as well. The identity term already asks $G$ to keep the
 #   source and obey the code, and probably stands in for both.
 # - **Without the reward, the outputs still differ.** With the helps, the variety is unchanged: a
-#   generator that is shown no colours must get them from the code, or the critic will notice. Unaided,
-#   the variety falls, but most of it remains.
+#   generator that is shown no colours must get them from the code, or the critic will notice.
+#   Unaided, the variety falls, but most of it remains.
 # - **Unaided, the split does not appear** in a run this short. The light follows the source, the
 #   reference has little say, and much of the pose is lost.
 #
-# Even the helps need time: with all the terms, the shirt's colour still follows the source, from hints left in the
-# relief, and the smile is mostly lost. So these runs do not show that the paper's terms are needless. They show what a term is worth
+# Even the helps need time: with all the terms, the shirt's colour still follows the source, from
+# hints left in the relief, and the smile is mostly lost.
+#
+# So these runs do not show that the paper's terms are needless. They show what a term is worth
 # when something else does its job. To see the reward at work, we need a case where nothing does.
 
 # %% [markdown]
 # ## A reward or a threshold?
 #
-# Diagonal GAN {cite:p}`kwon2021diagonal` also feared that a code would be ignored. Write $\Delta$ for
-# the mean distance between two outputs. The two papers add
+# [Diagonal GAN](10-sni-and-diagonal-gan.py) {cite:p}`kwon2021diagonal` also feared that a code
+# would be ignored. Write $\Delta$ for the mean distance between two outputs. The two papers add
 #
 # $$
 # \begin{aligned}
@@ -426,17 +432,18 @@ assert ablations["full"].scores["shirt source"] > 0.5 > ablations["full"].scores
 # $$ (stargan2-rules)
 #
 # Below $\tau$ these have the same gradient. Above it, the threshold is silent and the reward never
-# is. To see what follows, shrink a picture to one number, its colour. The input $x$, the noise $z$ and
-# the real targets are all standard Gaussians, and the generator has two weights:
+# is. To see what follows, shrink a picture to one number, its colour. The input $x$, the noise $z$
+# and the real targets are all standard Gaussians, and the generator has two weights:
 #
 # $$
 # G(x, z) = \Content{a} \, x + \Diversity{b} \, z .
 # $$ (stargan2-toy)
 #
-# The outputs have variance $a^2 + b^2$, so **the critic is satisfied anywhere on the unit circle**. At
-# $(1, 0)$ the generator copies its input, and at $(0, 1)$ it forgets it. Only $b$ makes two outputs
-# differ: $\Delta = 2 \lvert b \rvert / \sqrt{\pi}$. We start near the copy, and train against a critic
-# that looks at the square of its input, which is all that it takes to tell centred Gaussians apart.
+# The outputs have variance $a^2 + b^2$, so **the critic is satisfied anywhere on the unit circle**.
+# At $(1, 0)$ the generator copies its input, and at $(0, 1)$ it forgets it. Only $b$ makes two
+# outputs differ: $\Delta = 2 \lvert b \rvert / \sqrt{\pi}$. We start near the copy, and train
+# against a critic that looks at the square of its input, which is all that it takes to tell centred
+# Gaussians apart.
 
 # %%
 RULES = {
@@ -513,20 +520,20 @@ for strength in STRENGTHS[1:]:
 #
 # - **The reward overshoots.** On the circle a perfect critic exerts no force, and the reward still
 #   does. The two balance only where the outputs are more varied than the data.
-# - **The fading reward comes back** to the circle, which is a reason to let $\lambda_{\text{ds}}$ fall
-#   to 0. But it does not come back *along* the circle: the source is forgotten for good.
-# - **The threshold stops** just past $\Delta = \tau$, whatever its weight, and keeps most of the source.
-#   The price is that somebody must know $\tau$ (exercise 3).
+# - **The fading reward comes back** to the circle, which is a reason to let $\lambda_{\text{ds}}$
+#   fall to 0. But it does not come back *along* the circle: the source is forgotten for good.
+# - **The threshold stops** just past $\Delta = \tau$, whatever its weight, and keeps most of the
+#   source. The price is that somebody must know $\tau$ (exercise 3).
 #
-# So the reward hands the code everything that it can. That is what we want for colour. For the pose, it is
-# the job of the cycle, which this toy lacks, to resist.
+# So the reward hands the code everything that it can. That is what we want for colour. For the
+# pose, it is the job of the cycle, which this toy lacks, to resist.
 #
 # ## Where it fails
 #
 # **A reference is only as good as the code for it.** The encoder has met only the colours of the
 # training set. Swap the red and blue channels of a reference, and the output's skin stays brown.
-# And the head for long hair was never shown real short hair, so a reference from the wrong domain gives no
-# assurance of the right one.
+# And the head for long hair was never shown real short hair, so a reference from the wrong domain
+# gives no assurance of the right one.
 
 # %% tags=["plot"]
 blue, misled = long[:50].flip(1), short[50:100]
@@ -581,28 +588,28 @@ show.table(
 assert scores["frechet_distance"]["model"] > 1.5 * scores["frechet_distance"]["copy the input"]
 
 # %% [markdown]
-# **The code comes as a bundle.** We asked for long hair, and got a new skin, shirt and wall as well.
-# Nothing in the objective separates one part of a style from another, or knows which changes would make
-# this a different person.
+# **The code comes as a bundle.** We asked for long hair, and got a new skin, shirt and wall as
+# well. Nothing in the objective separates one part of a style from another, or knows which changes
+# would make this a different person.
 #
-# **It still needs labels**, one domain for each training picture. Nor can it be told a style in words. A
-# text prompt steers a diffusion model somewhat as the code steers $G$, but that is only an analogy:
-# StarGAN v2 has no text encoder and no cross-attention.
+# **It still needs labels**, one domain for each training picture. Nor can it be told a style in
+# words. A text prompt steers a [diffusion model](20-beyond.py) somewhat as the code steers $G$, but
+# that is only an analogy: StarGAN v2 has no text encoder and no cross-attention.
 #
 # To train it on a folder for each domain, see [the manual](../docs/many-domains.md). The
-# [next lesson](17-collagan.py) deals with many right answers in the opposite way: it gives the generator
-# more inputs, until few answers are left.
+# [next lesson](17-collagan.py) deals with many right answers in the opposite way: it gives the
+# generator more inputs, until few answers are left.
 #
 # ## Exercises
 #
 # **1. A free lunch.** Show that $\Style{\mathcal{L}_{\text{sty}}}$ can be made a hundred times
-# smaller without changing a single output picture. What does that say about comparing this loss between
-# runs?
+# smaller without changing a single output picture. What does that say about comparing this loss
+# between runs?
 #
 # :::{dropdown} Solution
-# Divide the last layers of $M$ and $E$ by 100, and multiply the weights of each AdaIN's linear map by 100.
-# Every gain and shift is as it was, and so is every picture. The codes, and the error in recovering them,
-# are a hundred times smaller.
+# Divide the last layers of $M$ and $E$ by 100, and multiply the weights of each AdaIN's linear map
+# by 100. Every gain and shift is as it was, and so is every picture. The codes, and the error in
+# recovering them, are a hundred times smaller.
 #
 # So the loss means nothing without the spread of the codes beside it. It forces $G$ to use its code
 # only so long as the codes stay apart. The mapping network's low learning rate, a hundredth of the
@@ -627,16 +634,18 @@ print(f"The loss falls from {errors[0]:.5f} to {errors[1]:.5f}.")
 assert torch.allclose(*outputs, atol=1e-3) and 99 < errors[0] / errors[1] < 101
 
 # %% [markdown]
-# **2. A useless optimum.** Suppose that a code could hold a whole picture. Find $G$, $M$ and $E$ that
-# fool the critic, make both reconstruction terms zero, are as diverse as the data, and translate nothing.
+# **2. A useless optimum.** Suppose that a code could hold a whole picture. Find $G$, $M$ and $E$
+# that fool the critic, make both reconstruction terms zero, are as diverse as the data, and
+# translate nothing.
 #
 # :::{dropdown} Solution
-# Let $E(x) = x$, let $M_t$ draw real pictures of domain $t$, and let $G(x, s) = s$. The output is real, and
-# the encoder returns its code exactly. The way back gives $G(\hat x, E(x)) = x$. The source has played no
-# part.
+# Let $E(x) = x$, let $M_t$ draw real pictures of domain $t$, and let $G(x, s) = s$. The output is
+# real, and the encoder returns its code exactly. The way back gives $G(\hat x, E(x)) = x$. The
+# source has played no part.
 #
-# So the cycle protects only what the code cannot carry. Our codes have 32 numbers, which is room for all
-# ten factors. The pose stays out because it is easier to copy from the source than to redraw through AdaIN.
+# So the cycle protects only what the code cannot carry. Our codes have 32 numbers, which is room
+# for all ten factors. The pose stays out because it is easier to copy from the source than to
+# redraw through AdaIN.
 # :::
 #
 # **3. Too high a bar.** In the toy, what is the largest $\tau$ that a generator can reach while its
@@ -647,8 +656,8 @@ assert torch.allclose(*outputs, atol=1e-3) and 99 < errors[0] / errors[1] < 101
 # absolute value is $2 \lvert b \rvert / \sqrt{\pi}$. On the circle $\lvert b \rvert \le 1$, so
 # $\tau \le 2 / \sqrt{\pi} \approx 1.13$: the distance between two real samples.
 #
-# A higher threshold is still pushing when the generator reaches the top of the circle. It acts as a reward,
-# forgets the source and leaves the data.
+# A higher threshold is still pushing when the generator reaches the top of the circle. It acts as a
+# reward, forgets the source and leaves the data.
 # :::
 
 # %% tags=["solution"]
@@ -664,8 +673,8 @@ assert math.isclose(l1_loss(*torch.randn(2, 100_000)), 2 / math.sqrt(math.pi), r
 # :::{dropdown} Solution
 # Average the codes of many long-haired faces, and subtract the average for short hair. Colours are
 # independent of length, so they cancel, and what remains is a direction for length. Add it to the
-# face's own code. This is the editing of [lesson 8](08-latent-spaces.py), and it would drag along anything else that differed
-# between the two folders.
+# face's own code. This is the editing of [lesson 8](08-latent-spaces.py), and it would drag along
+# anything else that differed between the two folders.
 # :::
 
 # %% tags=["solution"]
@@ -680,3 +689,9 @@ show.figure(
 )
 kept = agreement(edited, short[:50])
 assert faces_recognised(edited, "long-hair") > 0.7 and min(kept[n] for n in faces.STYLE) > 0.9
+
+# %% [markdown]
+# ## Practice
+#
+# [Lab 5](../labs/5-stargans.py) trains both StarGANs side by side, and
+# [assignment 5](assignments.md) covers translation among many domains.

@@ -57,8 +57,8 @@ show.figure(
 # %% [markdown]
 # ## Many inputs, one output
 #
-# [StarGAN](15-radialgan-and-stargan.py) also serves many domains with one generator, but it reads one
-# picture at a time. CollaGAN {cite:p}`lee2019collagan` is for **imputation**: a subject has $K$
+# [StarGAN](15-radialgan-and-stargan.py) also serves many domains with one generator, but it reads
+# one picture at a time. CollaGAN {cite:p}`lee2019collagan` is for **imputation**: a subject has $K$
 # aligned pictures $x_1, \dots, x_K$, the one in domain $\Domain{t}$ is missing, and the generator
 # reads all the rest.
 #
@@ -69,10 +69,10 @@ show.figure(
 # This asks more of the data than lessons 12 to 16 did. Training needs complete, aligned sets, so
 # CollaGAN is a relative of [Pix2Pix](11-pix2pix.py), and no help with unpaired folders.
 #
-# Why should more inputs help? Each contrast measures the same tissue in a different way, and confuses
-# different things. Our [simulator](../docs/mri.md) knows the tissue in every pixel, so we can plot
-# them. A *plaque* is a patch of damaged white matter. T1-Gd is T1 again, after an injection of
-# gadolinium that brightens veins and leaky tissue.
+# Why should more inputs help? Each contrast measures the same tissue in a different way, and
+# confuses different things. Our [simulator](../docs/mri.md) knows the tissue in every pixel, so we
+# can plot them. A *plaque* is a patch of damaged white matter. T1-Gd is T1 again, after an
+# injection of gadolinium that brightens veins and leaky tissue.
 
 # %% tags=["plot"]
 training = [simulate("train", i) for i in range(32)]
@@ -112,8 +112,8 @@ assert (plaque[1:3] > torch.maximum(white, grey)[1:3] + 0.3).all()
 # ### The generator
 #
 # The input has a slot for each domain, with zeros in the slots of missing pictures. The target is
-# given as $K$ constant planes, one of ones and the rest of zeros, as in StarGAN. (The code calls the
-# number of domains `N`.)
+# given as $K$ constant planes, one of ones and the rest of zeros, as in StarGAN. (The code calls
+# the number of domains `N`.)
 #
 # ```{literalinclude} ../course_lib/methods/collagan.py
 # :pyobject: CollaGAN.G
@@ -167,8 +167,7 @@ show.figure(
 # \tilde x_{j \mid t} = G\bigl(\{\hat x_t\} \cup \Content{\{x_i : i \ne t, j\}}, \Domain{j}\bigr) .
 # $$ (collagan-back)
 #
-# There are $K - 1$ ways to do so, and the **multiple cycle** loss takes them all. As in
-# [lesson 12](12-cyclegan.py), the norm is divided by the number of values.
+# There are $K - 1$ ways to do so, and the **multiple cycle** loss takes them all:
 #
 # $$
 # \Consistency{\mathcal{L}_{\text{mcyc}} = \mathbb{E}_{x, t} \sum_{j \ne t}
@@ -219,9 +218,9 @@ show.figure(
 #
 # ### Keep the structure
 #
-# Fine detail takes up few pixels, so blurring it costs little in $L_1$. The *structural similarity*
-# {cite:p}`wang2004ssim` compares two pictures $a$ and $b$ by their means, variances and covariance in
-# a small window, and averages over the windows:
+# Fine detail takes up few pixels, so blurring it costs little in L1. The *structural similarity*
+# {cite:p}`wang2004ssim` compares two pictures $a$ and $b$ by their means, variances and covariance
+# in a small window, and averages over the windows:
 #
 # $$
 # \begin{aligned}
@@ -230,8 +229,8 @@ show.figure(
 # \end{aligned}
 # $$ (collagan-ssim)
 #
-# The small constants prevent division by zero. The score lies between $-1$ and 1, and is 1 for equal
-# pictures. CollaGAN turns it into a second loss on each trip back:
+# The small constants prevent division by zero. The score lies between $-1$ and 1, and is 1 for
+# equal pictures. CollaGAN turns it into a second loss on each trip back:
 #
 # $$
 # \Consistency{\mathcal{L}_{\text{ssim}} = -\mathbb{E}_{x, t} \sum_{j \ne t}
@@ -254,7 +253,7 @@ show.figure(
         columns=["Simulated T2", *(f"{name}: {cost:.3f}" for name, (_, cost) in costs.items())],
         width=180,
     ),
-    caption=f"**Equal in $L_1$, unequal in structure.** Both copies have an $L_1$ error of "
+    caption=f"**Equal in L1, unequal in structure.** Both copies have an L1 error of "
     f"{costs['Blurred'][0]:.3f}. The labels give the structural loss, which minds the blur more.",
     alt="A T2 slice, a dimmer copy with all its folds, and a blurred copy.",
 )
@@ -267,8 +266,8 @@ assert costs["Blurred"][1] > 2 * costs["Dimmed"][1]
 # ### Look real, and like the right contrast
 #
 # The critic is StarGAN's, with two heads. One gives a score $f$, trained by the least-squares loss
-# of [lesson 6](06-adversarial-training.py). The other is a classifier $D_{\text{cls}}$ that learns to name the
-# contrast, from real scans only. The generator must satisfy both:
+# of [lesson 6](06-adversarial-training.py). The other is a classifier $D_{\text{cls}}$ that learns
+# to name the contrast, from real scans only. The generator must satisfy both:
 #
 # $$
 # \begin{aligned}
@@ -281,12 +280,12 @@ assert costs["Blurred"][1] > 2 * costs["Dimmed"][1]
 #
 # ### The term that is not in the equation
 #
-# Notice that equation {eq}`collagan-cycle` never uses $x_t$ itself. Yet in training we have it, since
-# we hid it ourselves. The authors' code for faces uses it, in a **paired** term that is no part
-# of the multiple cycle, and their code for MRI does not:
+# Notice that equation {eq}`collagan-cycle` never uses $x_t$ itself. Yet in training we have it,
+# since we hid it ourselves. The authors' code for faces uses it, in a **paired** term that is no
+# part of the multiple cycle, and their code for MRI does not:
 #
 # $$
-# \mathcal{L}_{\text{pair}} = \mathbb{E}_{x, t} \lVert x_t - \hat x_t \rVert_1 .
+# \Consistency{\mathcal{L}_{\text{pair}} = \mathbb{E}_{x, t} \lVert x_t - \hat x_t \rVert_1} .
 # $$ (collagan-paired)
 #
 # The generator minimises a weighted sum of these five losses. Our model leans hard on the
@@ -352,7 +351,7 @@ show.slider(
     "Inputs",
     caption="**The second input does most of the work.** T2 for the first four simulated test "
     "subjects, from T1, then with FLAIR, then with T1-Gd too. White is an error of a quarter of the "
-    "range or more. The peak signal-to-noise ratio, PSNR, gains 3 dB when the squared error halves.",
+    "range or more. The scores above are PSNR, which gains 3 dB when the squared error halves.",
     alt="Four imputed T2 slices above their error maps. From one input the maps show bright "
     "patches and folds, which fade with two.",
 )
@@ -412,20 +411,21 @@ leads = {t: row[0] - row[2] for t, row in rivals.items()}
 assert min(leads.values()) == leads["t1-gd"] > 2 and max(leads.values()) == leads["t2"] > 10
 
 # %% [markdown]
-# Collaboration gains a little over 2 dB on average, but unevenly: more than 4 dB for T1, under 2 dB for
-# T1-Gd, and **hardly anything for FLAIR**. Given just one input, our model is on average worse than the
-# specialist.
+# Collaboration gains a little over 2 dB on average, but unevenly: more than 4 dB for T1, under 2 dB
+# for T1-Gd, and **hardly anything for FLAIR**. Given just one input, our model is on average worse
+# than the specialist.
 #
-# The regression loses everywhere. It comes closest for T1-Gd, which is nearly a copy of T1, and is far
-# behind for T2. Air and fluid are both dark in the other three contrasts, yet T2 makes one black and the
-# other white, which is hard to do with a weighted sum.
+# The regression loses everywhere. It comes closest for T1-Gd, which is nearly a copy of T1, and is
+# far behind for T2. Air and fluid are both dark in the other three contrasts, yet T2 makes one
+# black and the other white, which is hard to do with a weighted sum.
 
 # %% [markdown]
 # ## What the multiple cycle really does
 #
-# The usual argument runs like this: a single round trip shows only that the fake can be undone,
-# but the multiple cycle checks it against every other contrast, so a plausible but wrong fake
-# fails. Let us try it, with the fake T2 of four test subjects, and then with substitutes.
+# The lecture notes {cite:p}`ye2026notes` argue like this: a single round trip shows only that the
+# fake can be undone, but the multiple cycle checks it against every other contrast, so a plausible
+# but wrong fake fails. Let us try it, with the fake T2 of four test subjects, and then with
+# substitutes.
 
 
 # %%
@@ -450,9 +450,9 @@ assert stranger > 1.5 * max(own, true) and 0.8 < own / true < 1.2
 
 # %% [markdown]
 # This generator does reject a stranger's scan, and scores its own fake about as well as the truth.
-# But the judge of the fake is the network that made
-# it, and the fake was made *from* $x_j$, the very picture that it must help to recover. Nothing
-# stops it from carrying the answer. Here is a generator that knows nothing about brains:
+# But the judge of the fake is the network that made it, and the fake was made *from* $x_j$, the
+# very picture that it must help to recover. Nothing stops it from carrying the answer. Here is a
+# generator that knows nothing about brains:
 #
 # $$
 # G\bigl(\{x_j : j \ne t\}, t\bigr) = -\sum_{j \ne t} x_j .
@@ -476,21 +476,22 @@ print(f"Error to the true T2: {l1_loss(cheat, scene['t2']):.2f}")
 assert cheats_error < 1e-5 and l1_loss(cheat, scene["t2"]) > 1
 
 # %% [markdown]
-# So **a perfect multiple cycle does not make the fake right**. It even prefers the cheat, because an
-# honest generator cannot predict the noise in $x_j$. A critic would object to this particular
-# checksum, but exercise 3 builds one that no critic can see, and
-# [lesson 13](13-how-cycles-fail.py) shows a trained network hiding such messages.
+# So **a perfect multiple cycle does not make the fake right**. It even prefers the cheat, because
+# an honest generator cannot predict the noise in $x_j$. A critic would object to this particular
+# checksum, but exercise 3 builds one that no critic can see, and [lesson 13](13-how-cycles-fail.py)
+# shows a trained network hiding such messages.
 #
-# There is a better reason to expect the multiple cycle to work. Look again at a trip back: real scans
-# go in, and the answer is compared with a real scan of the same subject. That is **supervised
-# learning**, with one unreliable extra input. It trains the same $G$ that makes the trip out. And when
-# $x_j$ was withheld from the trip out, as it often is in our training, the fake has no answer to carry.
+# There is a better reason to expect the multiple cycle to work. Look again at a trip back: real
+# scans go in, and the answer is compared with a real scan of the same subject. That is **supervised
+# learning**, with one unreliable extra input. It trains the same $G$ that makes the trip out. And
+# when $x_j$ was withheld from the trip out, as it often is in our training, the fake has no answer
+# to carry.
 #
 # A *single* cycle has none of this. It asks for one of the inputs back from the fake alone, so any
 # reversible code will do.
 #
-# We trained both from one seed, on equally many pictures, with the paired term off and a weight of 10
-# on the cycle. These short runs are **recorded**.
+# We trained both from one seed, on equally many pictures, with the paired term off and a weight of
+# 10 on the cycle. These short runs are **recorded**.
 
 # %% tags=["plot"]
 cycles = recorded("collagan-cycles")
@@ -527,22 +528,22 @@ assert smuggled > 0.2 and smuggled > 2 * abs(left)
 
 # %% [markdown]
 # The multiple cycle wins by about 10 dB. The single cycle keeps the anatomy and gets the contrast
-# wrong: its T2 has dark fluid, where it should be bright. The critic has not put that right in so short
-# a run. The comparison is not only about consistency, since the multiple cycle also makes three trips
-# back to the other's one, and only its trips are supervised.
+# wrong: its T2 has dark fluid, where it should be bright. The critic has not put that right in so
+# short a run. The comparison is not only about consistency, since the multiple cycle also makes
+# three trips back to the other's one, and only its trips are supervised.
 #
-# Now look at the multiple cycle's T1. It has a bright spot that no T1 scan shows. That is just what the
-# loss rewards: the trip back to T1-Gd can recover the spot only if the fake carries it. **The cycle
-# pays for a false lesion.** Our main model, with its paired term and longer training, leaves
+# Now look at the multiple cycle's T1. It has a bright spot that no T1 scan shows. That is just what
+# the loss rewards: the trip back to T1-Gd can recover the spot only if the fake carries it. **The
+# cycle pays for a false lesion.** Our main model, with its paired term and longer training, leaves
 # at most a trace.
 
 # %% [markdown]
 # ## Where it fails
 #
 # An average over pixels says little about a lesion, which covers a few dozen of them. The simulator
-# allows a cleaner test: scan the same subject twice, with and without one lesion, and with everything
-# else equal, down to the noise. We plant each of its three kinds in the deep white matter of 16 test
-# subjects, and keep a 48 px window around the spot.
+# allows a cleaner test: scan the same subject twice, with and without one lesion, and with
+# everything else equal, down to the noise. We plant each of its three kinds in the deep white
+# matter of 16 test subjects, and keep a 48 px window around the spot.
 
 
 # %%
@@ -631,9 +632,9 @@ for kind in LESIONS:
 #
 # ### Lost, because the inputs do not show it
 #
-# The *enhancing* lesion shows only after the injection. It is the bright spot that vanished from our
-# opening picture. The ill subject and the healthy twin give the generator the same three inputs, so
-# they get the same output, to the last bit.
+# The *enhancing* lesion shows only after the injection. It is the bright spot that vanished from
+# our opening picture. The ill subject and the healthy twin give the generator the same three
+# inputs, so they get the same output, to the last bit.
 
 # %%
 ill_gd = model.translate(only(ill["enhancing"], others("t1-gd")), to="t1-gd")
@@ -644,17 +645,17 @@ print("The same picture:", torch.equal(ill_gd, healthy_gd))
 assert torch.equal(ill_gd, healthy_gd)
 
 # %% [markdown]
-# What the model invents here is **healthy tissue**, as convincing as the rest of the picture, with no
-# sign of doubt. No larger network, longer training or better loss could find the lesion. Our simulator
-# makes this absolute, and real lesions often leave some trace in other contrasts. Still, on real scans
-# the authors too concluded that the injected contrast cannot be replaced
+# What the model invents here is **healthy tissue**, as convincing as the rest of the picture, with
+# no sign of doubt. No larger network, longer training or better loss could find the lesion. Our
+# simulator makes this absolute, and real lesions often leave some trace in other contrasts. Still,
+# on real scans the authors too concluded that the injected contrast cannot be replaced
 # {cite:p}`lee2020contrasts`.
 #
 # ### Lost, although the inputs show it
 #
 # The plaque is plain to see in T2, yet the imputed FLAIR leaves it out. Is the information there?
-# Try a method with no network at all: for each pixel, find the training pixel with the nearest three
-# input values, and copy its FLAIR.
+# Try a method with no network at all: for each pixel, find the training pixel with the nearest
+# three input values, and copy its FLAIR.
 
 # %%
 known = pixels.flatten(0, 2)
@@ -734,10 +735,10 @@ ghost = imputed_change("enhancing", "t1", "t1-gd").abs().mean()
 assert 0.02 < ghost < 0.4 * true_change("enhancing", "t1-gd").mean()
 
 # %% [markdown]
-# From FLAIR, the plaque is carried over well. From T2 alone, the model seems to take it for fluid, and
-# draws a **dark hole in T1**, several times deeper than the truth. The other inputs put that right,
-# which is collaboration at its most useful. The enhancing lesion should leave no mark in T1. The
-# model removes most of it, but leaves a ghost.
+# From FLAIR, the plaque is carried over well. From T2 alone, the model seems to take it for fluid,
+# and draws a **dark hole in T1**, several times deeper than the truth. The other inputs put that
+# right, which is collaboration at its most useful. The enhancing lesion should leave no mark in T1.
+# The model removes most of it, but leaves a ghost.
 #
 # An imputed scan is a prediction from the scans that were made. It may help a program that needs
 # all four inputs. It is no evidence that a lesion is absent, or present.
@@ -758,8 +759,8 @@ assert 0.02 < ghost < 0.4 * true_change("enhancing", "t1-gd").mean()
 #
 # ## Exercises
 #
-# **1. Count the tasks.** With $K$ domains, a task is a target and a non-empty set of inputs. How many
-# are there? How many Pix2Pix generators would it take to replace our model?
+# **1. Count the tasks.** With $K$ domains, a task is a target and a non-empty set of inputs. How
+# many are there? How many Pix2Pix generators would it take to replace our model?
 #
 # :::{dropdown} Solution
 # Each of $K$ targets has $2^{K-1} - 1$ non-empty sets of inputs. For four contrasts that is
@@ -774,13 +775,14 @@ print(f"{len(drawn)} different tasks were drawn.")
 assert len(drawn) == 4 * (2**3 - 1)
 
 # %% [markdown]
-# **2. What a second input is worth.** Let $z$ be a standard Gaussian, and let each contrast be $z$ plus
-# its own Gaussian noise of variance $s^2$. What is the least mean squared error in predicting one
-# contrast from $n$ others? With $s = 0.3$, how many decibels do the second and third inputs add?
+# **2. What a second input is worth.** Let $z$ be a standard Gaussian, and let each contrast be $z$
+# plus its own Gaussian noise of variance $s^2$. What is the least mean squared error in predicting
+# one contrast from $n$ others? With $s = 0.3$, how many decibels do the second and third inputs
+# add?
 #
 # :::{dropdown} Solution
-# Precisions add, so given $n$ inputs $z$ has a variance of $1 / (1 + n / s^2)$. The target's own
-# noise comes on top:
+# For Gaussians, each independent measurement adds its inverse variance to what we know. So given
+# $n$ inputs, $z$ has a variance of $1 / (1 + n / s^2)$. The target's own noise comes on top:
 #
 # $$
 # s^2 + \frac{s^2}{s^2 + n} .
@@ -803,19 +805,19 @@ print(
 )
 
 # %% [markdown]
-# **3. A checksum that looks real.** Let a "picture" be an angle, drawn uniformly, and the same in all
-# four domains. Show that equation {eq}`collagan-checksum`, taken modulo a full turn, satisfies both
-# the multiple cycle and the critic. Is it right? What happens if training withholds a second domain
-# and then asks for it?
+# **3. A checksum that looks real.** Let a "picture" be an angle, drawn uniformly, and the same in
+# all four domains. Show that equation {eq}`collagan-checksum`, taken modulo a full turn, satisfies
+# both the multiple cycle and the critic. Is it right? What happens if training withholds a second
+# domain and then asks for it?
 #
 # :::{dropdown} Solution
 # From the angle $\theta$ it makes $-3\theta$, which is uniform too. So the fakes are distributed
 # exactly like real pictures, and every trip back returns $3\theta - 2\theta = \theta$. Yet the fake
 # is on average a quarter of a turn from the truth, no better than a guess.
 #
-# With two inputs the fake is $-2\theta$. Asked for the withheld domain, the rule adds up the fake and
-# both inputs and answers 0, whatever $\theta$ is. That trip exposes it. The honest rule, "copy an
-# input", passes every test.
+# With two inputs the fake is $-2\theta$. Asked for the withheld domain, the rule adds up the fake
+# and both inputs and answers 0, whatever $\theta$ is. That trip exposes it. The honest rule, "copy
+# an input", passes every test.
 # :::
 
 # %% tags=["solution"]
@@ -835,11 +837,11 @@ assert math.isclose(miss, 1 / 4, abs_tol=1e-3)
 
 # %% [markdown]
 # **4. Omit or invent.** Enhancing lesions occur in 40% of our subjects, at places that the inputs
-# do not reveal. What does the paired $L_1$ term want the generator to draw? What would a perfect
+# do not reveal. What does the paired L1 term want the generator to draw? What would a perfect
 # critic want?
 #
 # :::{dropdown} Solution
-# The $L_1$ error is least at each pixel's median. Any one pixel is healthy in far more than half of
+# The L1 error is least at each pixel's median. Any one pixel is healthy in far more than half of
 # the subjects, so the best answer never has a lesion. That is what our model does.
 #
 # A perfect critic would notice that the fakes are too healthy, and demand lesions in 40% of them.
@@ -847,3 +849,7 @@ assert math.isclose(miss, 1 / 4, abs_tol=1e-3)
 # one, and 60% of those with a lesion would not. The weights choose between omitting and inventing,
 # and neither is a measurement.
 # :::
+#
+# ## Practice
+#
+# [Lab 6](../labs/6-mri.py) trains CollaGAN to supply a missing contrast.

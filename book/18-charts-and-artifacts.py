@@ -61,12 +61,14 @@ show.figure(
 # %% [markdown]
 # The authors of [Pix2Pix](11-pix2pix.py) reported two effects. The paired loss alone gives blurry
 # pictures, and the critic alone gives sharp ones with artifacts {cite:p}`isola2017pix2pix`.
-# {cite:t}`pan2018theoretical`, whom we shall call *the paper*, set out to explain both. They take
-# an *artifact* to be a realistic picture that is unrelated to its input. That is this lesson's
-# subject, and blur is [the next one's](19-sharpness-and-generalization.py).
+# {cite:t}`pan2018theoretical`, whom we shall call *the paper*, set out to explain both. Earlier
+# theory does not help, because it assumes that a generator starts from a short Gaussian latent, and
+# here it starts from a picture.
 #
-# The paper's central idea is good, but several of its statements are false as printed. So we shall
-# state each claim, and then either prove it or run a counterexample.
+# The paper takes an *artifact* to be a realistic picture that is unrelated to its input. That is
+# this lesson's subject, and blur is [the next one's](19-sharpness-and-generalization.py). The
+# central idea is good, but several of its statements are false as printed. So we shall state each
+# claim, and then either prove it or run a counterexample.
 #
 # ## A critic that we can compute
 #
@@ -81,8 +83,9 @@ show.figure(
 # \end{aligned}
 # $$ (charts-objective)
 #
-# where $y$ is the true partner of $x$. The first term searches the **couplings** $\gamma$, the
-# joint distributions with margins $\mu$ and $\nu$, for the cheapest:
+# where $y$ is the true partner of $x$. The first term searches the couplings $\gamma$ of
+# [lesson 14](14-ot-cyclegan.py), the joint distributions with marginals $\mu$ and $\nu$, for the
+# cheapest:
 #
 # $$
 # W_1 = \min_\gamma \; \mathbb{E}_{(x, y) \sim \gamma} \lVert G(x) - y \rVert .
@@ -114,7 +117,8 @@ show.figure(
 # Real pictures fill a thin sheet in pixel space, a *manifold*. A **chart** is a piece of the sheet
 # small enough to have coordinates of its own, such as the angles of a clock's hands. The paper cuts
 # the inputs into $K$ disjoint charts $U_i$ and the targets into $K$ charts $V_i$. Each chart has
-# its own distribution, and these are *glued* with equal weights:
+# its own distribution, given in its coordinates and carried onto the sheet. These are *glued* with
+# equal weights:
 #
 # $$
 # \mu = \frac1K \sum_i \mu_i, \qquad \nu = \frac1K \sum_i \nu_i .
@@ -127,9 +131,10 @@ show.figure(
 # :dedent:
 # ```
 #
-# The paper measures distance along the sheet. But disjoint open charts leave the sheet in $K$
-# separate pieces, with no path from one to another. So we read "chart" as *cluster*, and measure in
-# straight lines.
+# The paper's generator maps one sheet to the other, and both terms of $J$ measure distance along
+# the sheet, by the shortest path, or *geodesic*. But its charts are *open*: none includes its own
+# edge. Disjoint open charts can cover a sheet only if it is in $K$ separate pieces, with no path
+# from one to another. So we read "chart" as *cluster*, and measure in straight lines.
 #
 # One assumption does all the work. The charts are **separated** if no point is closer to a stranger
 # than to a member of its own chart. For all $a$ and $b$ in one chart and $c$ in another,
@@ -225,13 +230,16 @@ assert max(ops.wasserstein1(f(PROBE), REAL) for f in (truth, mirror)) < 0.2
 # ## The paper's theorem
 #
 # The claim is that inside one family, the adversarial loss falls apart into $K$ independent tasks,
-# one for each pair of charts. The paper calls this **localization**, and gets there in three steps.
+# one for each pair of charts. The paper calls this **localization**. It first splits the
+# expectation in equation {eq}`charts-w1` into $K^2$ parts, by the chart of $x$ and the chart of
+# $y$. That is exact. Three more steps follow.
 #
-# 1. Write a coupling as a density $\Delta$ times the independent coupling $\mu \times \nu$.
-# 2. Absorb $\Delta$ into the distance. Its Lemma 3.1 says that a distance times a non-negative
-#    function is again a distance.
+# 1. Start from the coupling $\mu \times \nu$, which draws $x$ and $y$ independently. Write any
+#    other as that one, reweighted by a density $\Delta$.
+# 2. Absorb $\Delta$ into the distance. Its Lemma 3.1 says that a distance, times a non-negative
+#    function of its two ends, is again a distance.
 # 3. Of the coupling, keep only one weight $A_{ij} \ge 0$ for each pair of charts, with every column
-#    of $A$ summing to $K$.
+#    of $A$ summing to $K$. (This $A$ is the paper's letter, and not our spatial factor.)
 #
 # What remains is the **localized objective**. We keep the plain distance, and restore a factor
 # $1/K^2$ that the paper drops:
@@ -409,8 +417,8 @@ assert torch.isclose(
 # there until training ends. That does not follow from either theorem, since both *assume* that $G$
 # is in the family. But we can watch.
 #
-# An `Ensemble` holds many small networks that share no weights, and runs them as one. Each gets a
-# fresh batch with 16 inputs from every chart, and unrelated targets.
+# We train twelve small networks at once, with the `Ensemble` of [lesson 13](13-how-cycles-fail.py).
+# Each gets a fresh batch with 16 inputs from every chart, and unrelated targets.
 
 
 # %%
@@ -622,7 +630,7 @@ def conditional(c):
 
 variants = {
     "Conditional, $c = 10$, $\\lambda = 0$": dict(critic=conditional(10)),
-    "$\\lambda = 0.9$, paired term in $\\ell_1$": dict(weight=0.9, norm=1),
+    "$\\lambda = 0.9$, paired term in L1": dict(weight=0.9, norm=1),
     "$\\lambda = 0.9$, charts drawn at random": dict(weight=0.9, draw=SOURCE.glued),
 }
 right = {name: count_right(train(seeds.repeated(1), **v)[300]) for name, v in variants.items()}
@@ -644,9 +652,9 @@ for c in (0.3, 10):
 
 # %% [markdown]
 # So Pix2Pix has two defences against a wrong pairing, and either will do. The last two rows warn
-# against carrying the number 1 elsewhere. The $\ell_1$ norm is never shorter than the Euclidean
-# one, so it pulls harder. And when a batch happens to hold unequal numbers from the charts, some
-# outputs *must* be matched across charts, which wears down the hill.
+# against carrying the number 1 elsewhere. The L1 norm, here summed over the coordinates, is never
+# shorter than the Euclidean one, so it pulls harder. And when a batch happens to hold unequal
+# numbers from the charts, some outputs *must* be matched across charts, which wears down the hill.
 #
 # ## The same, on pictures
 #
@@ -863,3 +871,8 @@ typical, best = ops.wasserstein1(G(x), y).mean(), ops.wasserstein1(truth(x), y)
 print(f"{count_right(outputs)} of 12 are right, and {outside} are in no family.")
 print(f"The mean W1 is {typical:.2f}, against {best:.2f} for the true map.")
 assert count_right(outputs) <= 8 and outside >= 4 and typical > 1.5 * best
+
+# %% [markdown]
+# ## Practice
+#
+# [Assignment 6](assignments.md) covers this lesson and the next.

@@ -245,9 +245,9 @@ show.table(
         (n, run.scores["l1"], run.scores["patch_distance"], f"{detail[n]:.0%}")
         for n, run in runs.items()
     ],
-    ["Loss", "L1 error", "Patch $W_1$", "Detail"],
-    "**The best on one score is the worst on the others.** Patch $W_1$ is the sliced distance between the "
-    "sets' patches. Detail is the share of the truth's power from 12 to 20 cycles.",
+    ["Loss", "L1 error", "Patch distance", "Detail"],
+    "**The best on one score is the worst on the others.** The patch distance is lesson 12's. "
+    "Detail is the share of the truth's power from 12 to 20 cycles.",
     digits=3,
 )
 
@@ -266,10 +266,10 @@ assert spectra["Critic"][-3:].sum() > 4 * spectra["Truth"][-3:].sum()
 #
 # ## What does it mean to generalize?
 #
-# Training sees only samples, $\hat\mu$ and $\hat\nu$, with equal mass on each example. Given a
-# distance $D$ between distributions, {cite:t}`arora2017generalization` ask that the training loss
-# be an honest estimate of the true one. This is the paper's Definition 4.1, and we call it the
-# **gap**:
+# Training never sees the *populations* $\mu$ and $\nu$. It sees samples, $\hat\mu$ and $\hat\nu$,
+# with equal mass on each example. Given a distance $D$ between distributions (not the critic, in
+# this lesson), {cite:t}`arora2017generalization` ask that the training loss be an honest estimate
+# of the true one. This is the paper's Definition 4.1, and we call it the **gap**:
 #
 # $$
 # \bigl\lvert D(G_\#\hat\mu, \hat\nu) - D(G_\#\mu, \nu) \bigr\rvert < \epsilon .
@@ -319,8 +319,9 @@ assert all(abs(a - b) < 0.04 for a, b in zip(verdicts.values(), expected, strict
 #
 # ### Two bounds
 #
-# Call $G$ **$M$-Lipschitz** if it stretches no distance by more than the factor $M$. Then inputs
-# that are close give outputs that are close, and the triangle inequality gives
+# Let $G$ be $M$-Lipschitz, as in [lesson 14](14-ot-cyclegan.py): it stretches no distance by more
+# than the factor $M$. Then inputs that are close give outputs that are close, and the triangle
+# inequality gives
 #
 # $$
 # \begin{aligned}
@@ -330,8 +331,9 @@ assert all(abs(a - b) < 0.04 for a, b in zip(verdicts.values(), expected, strict
 # $$ (sharp-lk-bound)
 #
 # The first term on the right is an ordinary expected loss. Bound it by the training loss $\eta$
-# plus a classical generalization error $\epsilon_c$, subtract $\mathrm{LK}(\hat\nu, \nu)$ from both
-# sides, and we have proved the paper's **Theorem 4.1**: Definition 4.2 is met for any
+# plus $\epsilon_c$, the most by which such a loss exceeds its training value, as classical learning
+# theory would give it. Subtract $\mathrm{LK}(\hat\nu, \nu)$ from both sides, and we have proved the
+# paper's **Theorem 4.1**: Definition 4.2 is met for any
 #
 # $$
 # \begin{aligned}
@@ -391,8 +393,9 @@ assert sides["LK"].right > 3 * sides["W1"].right > 9 * sides["W1"].left
 # %% [markdown]
 # ## Local against global error
 #
-# To complete its account of sharpness, the paper compares the term $\mathrm{LK}(\mu, \hat\mu)$ for
-# two learners. One works chart by chart, and one pools the data:
+# To complete its account of sharpness, the paper treats everything in equation
+# {eq}`sharp-sufficient` as a constant except $M \, \mathrm{LK}(\mu, \hat\mu)$, and compares that
+# distance for two learners. One works chart by chart, and one pools the data:
 #
 # $$
 # \begin{aligned}
@@ -590,7 +593,7 @@ for n in (32, 128, 512):
 # The paper's last theorem specialises equation {eq}`sharp-sufficient` to Gaussian charts, with $m$
 # inputs and $n$ targets each and covariances $\Sigma_\mu$ and $\Sigma_\nu$. It takes $\epsilon_c$
 # from Vapnik–Chervonenkis theory, in which that error grows with the capacity of the network.
-# **Theorem 5.1** says that $G$ meets Definition 4.2 with no error *only if*
+# **Theorem 5.1** says that $G$ meets Definition 4.2 with $\epsilon = 0$ *only if*
 #
 # $$
 # \begin{aligned}
@@ -608,8 +611,8 @@ for n in (32, 128, 512):
 # It exchanges $m$ and $n$ between its assumption and its theorem. Its two supporting results are
 # sound. Lemma 5.1 moves LK into a chart's coordinates at the price of constant factors, which is
 # valid if the coordinates stretch and shrink distances by bounded amounts. Theorem 5.2 gives the
-# error of an efficient estimate. For a Gaussian's mean that is exactly $\Sigma / n$, the source of
-# the square root.
+# error of the best estimate of a parameter from $n$ samples. For a Gaussian's mean that is exactly
+# $\Sigma / n$, the source of the square root.
 # :::
 #
 # There are two warning signs. A sufficient condition has turned into a necessary one. And $s$ adds
@@ -846,6 +849,9 @@ assert remaining[0] < 0.2 and remaining[:3] == sorted(remaining[:3]) and remaini
 # | Local error is below global | On average, and only because LK measures spread |
 # | Theorem 5.1 is a condition for generalizing | Neither necessary nor sufficient |
 #
+# [Corrections to the literature](corrections.md) has the full list. The
+# [closing page](20-beyond.py) returns to the book's one equation, and finds it in newer networks.
+#
 # ## Exercises
 #
 # **1. The price of the ring.** Derive the two L1 errors in the first table: that of the centre, and
@@ -943,3 +949,8 @@ varied = torch.tensor([lookup_errors(torch.randperm(len(x))[:100]) for _ in rang
 for name, (own, world) in [("Look-alikes", alike), ("At random", varied)]:
     print(f"{name}: {own:.2f} on itself, {world:.2f} on the test split.")
 assert alike[0] < varied[0] and alike[1] > varied[1]
+
+# %% [markdown]
+# ## Practice
+#
+# [Assignment 6](assignments.md) covers this lesson and the one before.

@@ -9,8 +9,8 @@
 #
 # Start from the data that you have. The names are those that `course-lib train` takes.
 #
-# **One picture whose look you want.** Use `course-lib stylize`, and train nothing. It runs a shipped
-# `adain` decoder ([lesson 5](05-style-transfer.py)).
+# **One picture whose look you want.** Use `course-lib stylize`, and train nothing. It runs a
+# shipped `adain` decoder ([lesson 5](05-style-transfer.py)).
 #
 # **One folder, and you want more like it.**
 #
@@ -25,13 +25,14 @@
 # - With three or more views, of which any may be missing, use `collagan`
 #   ([lesson 17](17-collagan.py)).
 #
-# **Folders with no pairs.** Read [how cycles fail](13-how-cycles-fail.py) before you trust a result.
+# **Folders with no pairs.** Read [how cycles fail](13-how-cycles-fail.py) before you trust a
+# result.
 #
 # - For a change of colour or texture, use `cyclegan`. For a change of shape in small, centred
 #   pictures, try `discogan` too ([lesson 12](12-cyclegan.py)).
 # - If one side is a blurred or undersampled measurement of the other, use `ot-cyclegan`
-#   ([lesson 14](14-ot-cyclegan.py)). If you can simulate the measurement faithfully, you can also make
-#   pairs, so compare it with supervised training.
+#   ([lesson 14](14-ot-cyclegan.py)). If you can simulate the measurement faithfully, you can also
+#   make pairs, so compare it with supervised training.
 # - For many domains, or attributes that combine, use `stargan`
 #   ([lesson 15](15-radialgan-and-stargan.py)).
 # - For many answers to one input, or the look of a reference picture, use `stargan2`
@@ -187,9 +188,9 @@ show.figure(
 )
 
 # %% [markdown]
-# The step from StarGAN to StarGAN v2 is not to more domains. A label says *which domain*, and allows
-# one answer. A style says *which look within it*, and comes from a random latent or from a reference
-# picture.
+# The step from StarGAN to StarGAN v2 is not to more domains. A label says *which domain*, and
+# allows one answer. A style says *which look within it*, and comes from a random latent or from a
+# reference picture.
 #
 # ## Loss terms
 #
@@ -200,17 +201,17 @@ show.figure(
 # | Method | Adversarial game | Other terms |
 # |---|---|---|
 # | AdaIN | None | $\Content{\textsf{content}}$, $\Style{\textsf{statistics}}$ |
-# | StyleGAN | Log, with $R_1$ | None |
-# | StyleGAN2 | Log, with $R_1$ | path length |
-# | SNI | Log, with $R_1$ | None |
-# | Diagonal GAN | Log, with $R_1$ | $\Diversity{\textsf{threshold}}$ |
+# | StyleGAN | Log, with R1 | None |
+# | StyleGAN2 | Log, with R1 | path length |
+# | SNI | Log, with R1 | None |
+# | Diagonal GAN | Log, with R1 | $\Diversity{\textsf{threshold}}$ |
 # | Pix2Pix | Log, on pairs | $\Consistency{\textsf{partner}}$ |
 # | CycleGAN | Least squares | $\Consistency{\textsf{cycle}}$, $\Consistency{\textsf{identity}}$ |
 # | DiscoGAN | Log, with feature matching | $\Consistency{\textsf{cycle}}$ (squared) |
 # | OT-CycleGAN | Wasserstein | $\Consistency{\textsf{cycle}}$ |
 # | RadialGAN | Log | $\Consistency{\textsf{cycle}}$ (of rows and of codes) |
 # | StarGAN | Wasserstein | $\Domain{\textsf{class}}$, $\Consistency{\textsf{cycle}}$ |
-# | StarGAN v2 | Log, with $R_1$ | $\Style{\textsf{recovery}}$, $\Diversity{\textsf{reward}}$, $\Consistency{\textsf{cycle}}$ |
+# | StarGAN v2 | Log, with R1 | $\Style{\textsf{recovery}}$, $\Diversity{\textsf{reward}}$, $\Consistency{\textsf{cycle}}$ |
 # | CollaGAN | Least squares | $\Domain{\textsf{class}}$, $\Consistency{\textsf{cycle}}$ (multiple, with SSIM), $\Consistency{\textsf{partner}}$ |
 #
 # Below, $\hat y$ is an output, and $\hat y'$ is a second one that differs only in one code.
@@ -229,8 +230,8 @@ show.figure(
 # | path length | A step in $w$ moves the picture equally far, wherever it is taken |
 #
 # No single loss is minimised by all the networks. A critic learns from fakes that are detached from
-# their generator. A generator's gradient passes through the critic, whose weights stay fixed for that
-# update, and through both legs of a cycle.
+# their generator. A generator's gradient passes through the critic, whose weights stay fixed for
+# that update, and through both legs of a cycle.
 #
 # ## What each cannot do
 #
@@ -317,8 +318,8 @@ assert all(len(table["columns"]) == 1 + 30 for table in assumed["radialgan"].col
 #
 # - 1,024 px for StyleGAN, StyleGAN2 and Diagonal GAN, 128 px for StarGAN and CollaGAN, 64 px for
 #   DiscoGAN, and 256 px for the other picture GANs.
-# - Five labels for StarGAN, three domains for StarGAN v2, eight for CollaGAN, and three tables of 30
-#   features for RadialGAN.
+# - Five labels for StarGAN, three domains for StarGAN v2, eight for CollaGAN, and three tables of
+#   30 features for RadialGAN.
 # - A known operator for OT-CycleGAN, whose network sizes are this library's choice. AdaIN's decoder
 #   mirrors VGG-16, not the paper's VGG-19, and its frozen encoder is not counted.
 #
