@@ -7,6 +7,7 @@ from course_lib.errors import CourseError
 
 if TYPE_CHECKING:
     from course_lib import ops
+    from course_lib.commands.export import export
     from course_lib.commands.grade import autograder, grade
     from course_lib.commands.handout import handout
     from course_lib.commands.models import catalogue, evaluate, info, load
@@ -21,6 +22,7 @@ __all__ = [
     "autograder",
     "catalogue",
     "evaluate",
+    "export",
     "grade",
     "handout",
     "info",
@@ -39,6 +41,7 @@ _HOMES = {
     "autograder": "commands.grade",
     "catalogue": "commands.models",
     "evaluate": "commands.models",
+    "export": "commands.export",
     "grade": "commands.grade",
     "handout": "commands.handout",
     "info": "commands.models",

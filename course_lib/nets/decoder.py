@@ -39,7 +39,9 @@ class Decoder(nn.Module):
 
     def encode(self, x: Tensor) -> list[Tensor]:
         """The layers that `forward` reads, for pictures of any size, which it extends to fit."""
-        below, right = (max(-side % STRIDE, 2 * STRIDE - side) for side in x.shape[2:])
+        # In this form an export can see that the new sides are multiples of the stride.
+        cells = [(max(side, 2 * STRIDE) + STRIDE - 1) // STRIDE for side in x.shape[2:]]
+        below, right = (STRIDE * n - side for n, side in zip(cells, x.shape[2:], strict=True))
         x = F.pad(x, [0, right, 0, below], mode="replicate")
         return activations(x.contiguous(memory_format=torch.channels_last), self.layers)
 

@@ -26,13 +26,13 @@ class PictureNetwork(nn.Module):
         self.multiple, self.reach = multiple, reach
 
     def round_up(self, length: int) -> int:
-        return math.ceil(length / self.multiple) * self.multiple
+        return (length + self.multiple - 1) // self.multiple * self.multiple
 
     def padded(self, x: Tensor, *conditions: Tensor) -> Tensor:
         """Run on a batch of any height and width, by extending it to the right and below."""
         height, width = x.shape[2:]
         below, right = (self.round_up(max(side, 8)) - side for side in (height, width))
-        if below or right:
+        if torch.compiler.is_exporting() or below or right:  # an export serves every size
             x = F.pad(x, [0, right, 0, below], mode="replicate")
         return self(x, *conditions)[..., :height, :width]
 
