@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tqdm.auto import tqdm
 
-from course_lib.commands.batch import is_replaceable, save_output
+from course_lib.commands.batch import is_replaceable, output_folder, save_output
 from course_lib.commands.models import load
 from course_lib.data.pictures import PathLike, to_picture
 from course_lib.errors import CourseError
@@ -28,7 +28,7 @@ def sample(
 
     `truncation` pulls the styles towards their mean: 1 leaves them, and 0 leaves only the mean.
     """
-    sampler, folder = load(model, device), Path(out).expanduser()
+    sampler, folder = load(model, device), output_folder(out)
     if not isinstance(sampler, Sampler):
         raise CourseError(f"A {sampler.name} model needs an input, so it cannot sample.")
     if count > MOST_PICTURES:

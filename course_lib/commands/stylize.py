@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -47,7 +49,7 @@ def stylize(
     device: str | None = None,
     quiet: bool = False,
 ) -> list[Path]:
-    """Restyle picture files and folders into PNGs in `out`, and return their paths.
+    """Restyle picture files, folders and archives into PNGs in `out`, and return their paths.
 
     `method` is "adain", "wct" or "ot", through the decoder `model`, or "gatys", for `steps`.
     Several styles are blended by `weights`. Where `mask` is black the content stays; with two
@@ -127,4 +129,5 @@ def _numbers(weights: str | Sequence[float] | None) -> Sequence[float] | None:
 
 
 def _mask(path: Path) -> Tensor:
-    return (to_tensor(open_picture(path)).mean(0) + 1) / 2
+    """Averaged first, since a large photo as three planes of floats would take gigabytes."""
+    return torch.from_numpy(np.asarray(open_picture(path)).mean(2, np.float32)).div_(255)

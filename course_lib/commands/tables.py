@@ -11,11 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from course_lib.commands.batch import gather, output_folder
 from course_lib.data.dataset import parse_domains
 from course_lib.data.pictures import PathLike, as_paths
-from course_lib.data.tables import read_table, to_csv
-from course_lib.data.tables_feed import TableFeed, find_tables
-from course_lib.errors import CourseError, choose
+from course_lib.data.tables import SUFFIXES, read_table, to_csv
+from course_lib.data.tables_feed import TableFeed
+from course_lib.errors import CourseError, choose, folded
 from course_lib.files import write_atomically
 from course_lib.methods.radialgan import RadialGAN
 from course_lib.metrics.report import MODEL, Scores
@@ -38,21 +39,14 @@ def translate_tables(
 
     Only an earlier output is overwritten, and not if it is an input or has been edited since.
     """
-    folder, files = Path(out).expanduser(), []
-    for path in map(Path, as_paths(inputs)):
-        found = find_tables(path, str(path)) if path.is_dir() else [path]
-        if path.resolve() in folder.resolve().parents:  # earlier outputs are not new inputs
-            found = [file for file in found if folder.resolve() not in file.resolve().parents]
-        if not found:
-            raise CourseError(f"No tables were found in {path}, outside {folder}.")
-        files += found
+    folder, scratch = output_folder(out), list[object]()
+    files = gather(inputs, folder, scratch, SUFFIXES, "tables")
     contents = {file: to_csv(model.translate(read_table(file), to, source, seed)) for file in files}
 
-    folder.mkdir(parents=True, exist_ok=True)
     ledger, written = _read_ledger(folder / LEDGER), list[Path]()
 
     def is_free(path: Path) -> bool:
-        if path.is_symlink() or path.name.casefold() in (p.name.casefold() for p in written):
+        if path.is_symlink() or folded(path.name) in (folded(p.name) for p in written):
             return False
         return not path.exists() or (
             path.is_file()

@@ -1,12 +1,14 @@
 """`course-lib translate`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
 from pathlib import Path
 
 from PIL import Image
 from torch import Tensor
 
-from course_lib.commands.batch import for_each_picture
+from course_lib.commands.batch import for_each_picture, output_folder
 from course_lib.commands.models import load
 from course_lib.commands.scenes import find_scenes
 from course_lib.commands.sizes import parse_size, resized
@@ -19,6 +21,39 @@ from course_lib.methods.contract import Method
 from course_lib.methods.domains import DomainTranslator
 from course_lib.methods.radialgan import RadialGAN
 from course_lib.methods.translator import Translator, refuse_reference
+
+
+@dataclass(frozen=True)
+class Job:
+    """What was asked of `translate`, apart from the model."""
+
+    inputs: tuple[str, ...]
+    out: Path
+    source: str | None
+    to: str | None
+    reference: Path | None
+    size: int | str | None
+    seed: int | None
+    count: int
+    quiet: bool
+
+    def __post_init__(self) -> None:
+        parse_size("--size", self.size)
+
+    def seeds(self, random: bool) -> list[int | None]:
+        """One for each output of an input. Only a `random` request can have several."""
+        if self.count == 1:
+            return [self.seed]
+        if self.count < 1 or not random:
+            raise CourseError(
+                f"--count {self.count} makes no sense here: this request gives one output."
+            )
+        return [(self.seed or 0) + index for index in range(self.count)]
+
+    def at_working_size(self, picture: Image.Image, model: Method) -> Image.Image:
+        if self.size is None:
+            return resized(picture, min(model.data.size, *picture.size))
+        return resized(picture, parse_size("--size", self.size))
 
 
 def translate(
@@ -35,50 +70,61 @@ def translate(
     device: str | None = None,
     quiet: bool = False,
 ) -> list[Path]:
-    """Translate picture files and folders into PNGs in `out`, and return their paths.
+    """Translate picture files, folders and archives into PNGs in `out`, and return their paths.
 
     `size` is the short side to work at: by default the model's own, or the picture's if that is
     smaller; "native" keeps the picture's. `count` draws that many outputs, from `seed` onwards.
     CollaGAN's inputs are written "DOMAIN=PATH". RadialGAN reads and writes CSV files.
     """
-    translator, side = load(model, device), parse_size("--size", size)
-    random = isinstance(translator, Translator | DomainTranslator) and translator.is_random()
-    if count < 1 or (count > 1 and (reference or not random)):
-        raise CourseError(f"--count {count} makes no sense here: this request gives one output.")
-    seeds = [seed] if count == 1 else [(seed or 0) + index for index in range(count)]
+    style = Path(reference).expanduser() if reference else None
+    job = Job(as_paths(inputs), output_folder(out), source, to, style, size, seed, count, quiet)
+    return carry_out(load(model, device), job)
 
-    if isinstance(translator, RadialGAN):
-        if reference or size is not None:
-            raise CourseError("A radialgan model translates tables: it takes no reference or size.")
-        return translate_tables(translator, inputs, out, source, to, seed)
 
-    def at_working_size(picture: Image.Image) -> Image.Image:
-        return resized(picture, min(translator.data.size, *picture.size) if size is None else side)
+@singledispatch
+def carry_out(model: Method, job: Job) -> list[Path]:
+    """Each kind of input registers its own way from files to files."""
+    raise CourseError(f"A {model.name} model does not translate pictures.")
 
-    if isinstance(translator, CollaGAN):
-        refuse_reference(translator, bool(reference))
-        scenes = find_scenes(as_paths(inputs), source, translator, to, Path(out).expanduser())
 
-        def imputed(file: Path) -> Iterator[Image.Image]:
-            pictures = {domain: open_picture(path) for domain, path in scenes[file].items()}
-            require_aligned(list(pictures.values()), list(map(str, scenes[file].values())))
-            shape = at_working_size(next(iter(pictures.values()))).size
-            given = {name: to_tensor(picture.resize(shape)) for name, picture in pictures.items()}
-            yield to_picture(translator.translate(given, to))
-
-        every = [path for scene in scenes.values() for path in scene.values()]
-        return for_each_picture(list(scenes), out, imputed, quiet=quiet, protected=every)
-
-    if not isinstance(translator, Translator | DomainTranslator):
-        raise CourseError(f"A {translator.name} model does not translate pictures.")
-    translator.check_request(to, source, referenced=bool(reference))
-    references = [Path(reference).expanduser()] if reference else []
+@carry_out.register(Translator)
+@carry_out.register(DomainTranslator)
+def _pictures(model: Translator | DomainTranslator, job: Job) -> list[Path]:
+    model.check_request(job.to, job.source, referenced=bool(job.reference))
+    seeds = job.seeds(random=model.is_random() and not job.reference)
     styled: dict[str, Tensor] = {}
-    if references:
-        styled["reference"] = to_tensor(resized(open_picture(references[0]), translator.data.size))
+    if job.reference:
+        styled["reference"] = to_tensor(resized(open_picture(job.reference), model.data.size))
 
     def outputs(file: Path) -> Iterator[Image.Image]:
-        x = to_tensor(at_working_size(open_picture(file)))
-        return (to_picture(translator.translate(x, to, source, each, **styled)) for each in seeds)
+        x = to_tensor(job.at_working_size(open_picture(file), model))
+        return (to_picture(model.translate(x, job.to, job.source, n, **styled)) for n in seeds)
 
-    return for_each_picture(inputs, out, outputs, count, quiet, references)
+    protected = [job.reference] if job.reference else []
+    return for_each_picture(job.inputs, job.out, outputs, job.count, job.quiet, protected)
+
+
+@carry_out.register(CollaGAN)
+def _scenes(model: CollaGAN, job: Job) -> list[Path]:
+    refuse_reference(model, bool(job.reference))
+    job.seeds(random=False)
+    scratch: list[object] = []
+    scenes = find_scenes(job.inputs, job.source, model, job.to, job.out, scratch)
+
+    def imputed(file: Path) -> Iterator[Image.Image]:
+        pictures = {domain: open_picture(path) for domain, path in scenes[file].items()}
+        require_aligned(list(pictures.values()), list(map(str, scenes[file].values())))
+        shape = job.at_working_size(next(iter(pictures.values())), model).size
+        given = {name: to_tensor(picture.resize(shape)) for name, picture in pictures.items()}
+        yield to_picture(model.translate(given, job.to))
+
+    every = [path for scene in scenes.values() for path in scene.values()]
+    return for_each_picture(list(scenes), job.out, imputed, quiet=job.quiet, protected=every)
+
+
+@carry_out.register(RadialGAN)
+def _tables(model: RadialGAN, job: Job) -> list[Path]:
+    if job.reference or job.size is not None:
+        raise CourseError("A radialgan model translates tables: it takes no reference or size.")
+    (seed,) = job.seeds(random=False)
+    return translate_tables(model, job.inputs, job.out, job.source, job.to, seed)

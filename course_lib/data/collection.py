@@ -2,14 +2,19 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
 
-from course_lib.data.pictures import open_picture, picture_size
+from course_lib.data.pictures import BadPicture, open_picture, picture_size
+from course_lib.errors import listed
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -100,3 +105,18 @@ class Collection:
     aligned: bool = False  # equal keys are known to mean the same scene
     sided: frozenset[str] = frozenset()  # domains that a mirror image would leave
     scratch: list[object] = field(default_factory=list)  # keeps unpacked archives alive
+
+
+def all_read(readings: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """Each reading's result. Bad pictures are named together at the end, to be mended in one go."""
+    faults = []
+    for read in readings:
+        try:
+            yield read()
+        except BadPicture as error:
+            faults.append(str(error))
+    if faults:
+        raise BadPicture(
+            f"{listed(list(dict.fromkeys(faults)))}\n"
+            "Remove or replace what is named above, and give the same command."
+        )

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from course_lib.data.collection import BundledPicture, Collection, Picture
+from course_lib.data.collection import BundledPicture, Collection, FilePicture, Picture, all_read
 from course_lib.errors import CourseError, choose
 
 SPLITS = ("train", "val", "test")
@@ -64,6 +64,8 @@ def make_dataset(
             f"Pick them with --domains from: {', '.join(found)}."
         )
     domains = {name: found[origin] for name, origin in origins.items()}
+    files = (p for pictures in domains.values() for p in pictures if isinstance(p, FilePicture))
+    list(all_read(file.short_side for file in files))  # from the headers, before any slow work
     aligned = paired or collection.aligned
     if aligned:
         scenes = _split(_match(domains), "pairs")

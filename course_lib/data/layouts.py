@@ -14,32 +14,31 @@ from course_lib.data.archives import unpack
 from course_lib.data.bundled import BUNDLED
 from course_lib.data.collection import Collection, FilePicture, HalfPicture, Picture
 from course_lib.data.downloads import DOWNLOADS, download
-from course_lib.data.labels import domains_from_labels
-from course_lib.data.pictures import find_pictures, picture_size
+from course_lib.data.labels import labelled_collection
+from course_lib.data.pictures import BadPicture, find_pictures, picture_size
 from course_lib.data.tables import SUFFIXES as TABLE_SUFFIXES
 from course_lib.errors import CourseError
 
-# train, Validation, trainA, test_b, train-photos
-SPLIT_FOLDER = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[-_ ]?([a-z])|[-_ ](.+))?", re.I)
+# train, Validation, trainA, test_b, train-photos; but not trains
+SPLIT_FOLDER = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:([a-rt-z])|[-_ ](.+))?", re.I)
 EVERYTHING = "all"  # the domain that a method for one domain trains on by default
 NARROWEST_PAIR = 1.9  # width over height; a 16:9 photo is not a pair
 
 
-class OneDomain(CourseError):
-    """A source is sound, but holds one domain where several were looked for."""
+def find_collection(sources: Sequence[str], several_domains: bool | None = True) -> Collection:
+    """Look through one source that holds all the domains, or one source for each.
 
-
-def find_collection(sources: Sequence[str], several_domains: bool = True) -> Collection:
-    """Look through one source that holds all the domains, or one source for each."""
+    `several_domains` demands them if True and pools them if False. None takes what is there.
+    """
     if is_bundled(sources):
         return BUNDLED[sources[0].casefold()].open()
     scratch: list[object] = []
     roots = [download(s) if is_download(s) else open_folder(s, scratch) for s in sources]
     found = [_sort_out(root, source) for root, source in zip(roots, sources, strict=True)]
-    if not several_domains:
+    if several_domains is False:
         collection = _pooled(found, roots[0], sources[0])
     elif len(sources) == 1:
-        collection = _domains_within(found[0], roots[0], sources[0])
+        collection = _domains_within(found[0], roots[0], sources[0], or_one=not several_domains)
     else:
         names = [Path(source).resolve().name.split(".")[0] for source in sources]
         if len({name.casefold() for name in names}) < len(names):
@@ -87,9 +86,7 @@ def open_folder(source: str, scratch: list[object]) -> Path:
         )
     if path.suffix.lower() in TABLE_SUFFIXES:
         raise CourseError(f"{source} is a table, for radialgan. This method needs pictures.")
-    unpacked = unpack(path)
-    scratch.append(unpacked)
-    return Path(unpacked.name)
+    return unpack(path, scratch)
 
 
 def _sort_out(root: Path, source: str) -> list[tuple[str, FilePicture]]:
@@ -128,21 +125,24 @@ def _pooled(found: list[list[tuple[str, FilePicture]]], root: Path, source: str)
     return Collection(f"one domain{note}", within | {EVERYTHING: everything})
 
 
-def _domains_within(found: list[tuple[str, FilePicture]], root: Path, source: str) -> Collection:
+def _domains_within(
+    found: list[tuple[str, FilePicture]], root: Path, source: str, or_one: bool = False
+) -> Collection:
     pictures = [picture for _, picture in found]
     top = Path(os.path.commonpath([picture.path.parent for picture in pictures]))
     for folder in (top, *top.parents):
         if folder.is_relative_to(root):
             for table in folder.iterdir():
                 if table.name.casefold() == "labels.csv":
-                    return Collection("a folder with labels", domains_from_labels(table, pictures))
+                    return labelled_collection(table, pictures)
 
     by_folder: dict[str, list[Picture]] = defaultdict(list)
     for name, picture in found:
+        name = unicodedata.normalize("NFC", name)
         by_folder[name.upper() if len(name) == 1 else name.casefold()].append(picture)
     loose = by_folder.pop("", [])
     if len(by_folder) < 2:
-        return _side_by_side(pictures, source)
+        return _side_by_side(pictures, source, or_one)
     for name, members in by_folder.items():
         for member in members:  # A/12_A.jpg is the partner of B/12_B.jpg
             member.key = member.key.partition("/")[2].removesuffix(f"_{name.casefold()}")
@@ -150,11 +150,16 @@ def _domains_within(found: list[tuple[str, FilePicture]], root: Path, source: st
     return Collection(f"a folder per domain{note}", dict(sorted(by_folder.items())))
 
 
-def _side_by_side(pictures: list[FilePicture], source: str) -> Collection:
+def _side_by_side(pictures: list[FilePicture], source: str, or_one: bool) -> Collection:
     for picture in pictures:
-        width, height = picture_size(picture.path)
+        try:
+            width, height = picture_size(picture.path)
+        except BadPicture:  # the feed names them all together
+            continue
         if width < NARROWEST_PAIR * height:
-            raise OneDomain(
+            if or_one:
+                return Collection("one domain", {EVERYTHING: list(pictures)})
+            raise CourseError(
                 f"{source} holds one domain only: it has no folder per domain, and {picture.name} "
                 f"({width}x{height}) is too narrow to be a side-by-side pair. "
                 "Give --data once for each domain."

@@ -10,7 +10,7 @@ from PIL import Image
 from course_lib.data.collection import Picture
 from course_lib.data.dataset import Dataset, make_dataset
 from course_lib.data.feeds import PictureFeed
-from course_lib.data.layouts import EVERYTHING, OneDomain, find_collection
+from course_lib.data.layouts import find_collection
 from course_lib.data.pictures import square, to_picture, to_tensor
 from course_lib.errors import CourseError
 from course_lib.ops.operators import Operator
@@ -63,13 +63,7 @@ class MeasuredFeed(PictureFeed):
     def open(
         self, sources: Sequence[str], origins: Mapping[str, str] | None, settings: Any
     ) -> Dataset:
-        try:
-            collection = find_collection(sources, several_domains=len(origins or ()) != 1)
-        except OneDomain:
-            if origins:
-                raise
-            collection = find_collection(sources, several_domains=False)
-            origins = {EVERYTHING: EVERYTHING}
+        collection = find_collection(sources, len(origins) > 1 if origins else None)
         self.simulated = len(origins or collection.domains) == 1
         data = make_dataset(collection, origins, 1 if self.simulated else 2, paired=False)
         self.picked = data.origins

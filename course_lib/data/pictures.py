@@ -2,34 +2,46 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Container, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageOps
+from PIL.Image import Transpose
 from torch import Tensor
 
+from course_lib.data.colours import to_srgb
 from course_lib.errors import CourseError
 from course_lib.files import write_atomically
 
-HEIF = {".heic", ".heif"}
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff"}
-SUFFIXES |= HEIF
+SUFFIXES |= {".heic", ".heif"}
 MOST_PIXELS = 150_000_000
+ORIENTATION = 0x0112  # in EXIF, where 2 to 8 name the turns that set a picture upright
+SIDEWAYS = Transpose.TRANSPOSE, Transpose.ROTATE_270, Transpose.TRANSVERSE, Transpose.ROTATE_90
+TURNS = Transpose.FLIP_LEFT_RIGHT, Transpose.ROTATE_180, Transpose.FLIP_TOP_BOTTOM, *SIDEWAYS
 
 PathLike = str | os.PathLike[str]
+
+# Pillow warns from 89 megapixels, which a phone's photo exceeds. The limit above stands instead.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class BadPicture(CourseError):
+    """A file that cannot be read as a picture. The message names it."""
 
 
 def read_image(path: PathLike) -> Tensor:
     """Read a picture file as float `(3, H, W)` in [-1, 1]: upright, sRGB, laid on white."""
-    return to_tensor(open_picture(Path(path)))
+    return to_tensor(open_picture(Path(path).expanduser()))
 
 
 def write_image(x: Tensor, path: PathLike) -> None:
     """Write `(3, H, W)` in [-1, 1] in the format that the file's extension names."""
-    save_picture(to_picture(x), Path(path))
+    save_picture(to_picture(x), Path(path).expanduser())
 
 
 def as_paths(given: PathLike | Iterable[PathLike]) -> tuple[str, ...]:
@@ -65,11 +77,10 @@ def to_picture(x: Tensor) -> Image.Image:
 
 def save_picture(picture: Image.Image, path: Path, **options: object) -> None:
     kind = Image.registered_extensions().get(path.suffix.lower())
-    if kind is None:
+    if kind not in Image.SAVE:
         raise CourseError(f"{path} does not end in a picture's extension, such as .png or .jpg.")
     encoded = io.BytesIO()
     picture.save(encoded, kind, **({"quality": 95} if kind in ("JPEG", "WEBP") else {}), **options)
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, encoded.getvalue())
 
 
@@ -78,13 +89,15 @@ def open_picture(path: Path, enough: int | None = None) -> Image.Image:
     with _opened(path) as file:
         if enough:
             file.draft(None, (enough, enough))
-        return _to_srgb(ImageOps.exif_transpose(file))
+        file.load()
+        turn, picture = _turn(file), to_srgb(file)
+    return picture if turn is None else picture.transpose(turn)
 
 
 def picture_size(path: Path) -> tuple[int, int]:
-    """Width and height as stored, from the file's header."""
+    """Width and height when upright, from the file's header."""
     with _opened(path) as file:
-        return file.size
+        return (file.height, file.width) if _turn(file) in SIDEWAYS else file.size
 
 
 def fit(picture: Image.Image, short_side: int) -> Image.Image:
@@ -100,7 +113,11 @@ def square(picture: Image.Image, side: int) -> Image.Image:
 
 
 def find_pictures(folder: Path) -> list[Path]:
-    """Every picture at any depth, in a fixed order, less hidden files and archivers' litter."""
+    return find_files(folder, SUFFIXES)
+
+
+def find_files(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """Every one at any depth, in a fixed order, less hidden files and archivers' litter."""
     found, visited = [], set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         visited.add(Path(parent).resolve())  # a link may lead back up
@@ -111,44 +128,42 @@ def find_pictures(folder: Path) -> list[Path]:
             and Path(parent, name).resolve() not in visited
         ]
         paths = (Path(parent, name) for name in files if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in SUFFIXES]
+        found += [path for path in paths if path.suffix.lower() in suffixes]
     return sorted(found)
+
+
+def _turn(file: Image.Image) -> Transpose | None:
+    if file.format != "TIFF":  # which Pillow turns itself
+        with suppress(Exception):  # no orientation, or damaged notes, which spoil no pixel
+            # A PNG's own `getexif` would decode the whole picture.
+            return dict(enumerate(TURNS, 2))[Image.Image.getexif(file)[ORIENTATION]]
+    return None
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    if path.suffix.lower() in HEIF:
-        from pillow_heif import register_heif_opener
-
-        register_heif_opener()
-    too_large = f"{path} has more than {MOST_PIXELS // 10**6} megapixels. Scale it down."
+    too_large = f"it has more than {MOST_PIXELS // 10**6} megapixels. Scale it down."
     try:
-        with Image.open(path) as file:
-            if file.width * file.height > MOST_PIXELS:
-                raise CourseError(too_large)
-            yield file
-    except Image.DecompressionBombError:
-        raise CourseError(too_large) from None
-    except FileNotFoundError:
-        raise CourseError(f"{path} does not exist.") from None
-    except CourseError:
+        with path.open("rb") as stream:
+            if stream.read(8).endswith(b"ftyp"):  # an iPhone's HEIC is often called .jpg
+                from pillow_heif import register_heif_opener
+
+                register_heif_opener()
+            with closing(Image.open(stream)) as file:
+                if file.width * file.height > MOST_PIXELS:
+                    raise CourseError(too_large)
+                yield file
+    except (MemoryError, ImportError):
         raise
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise CourseError(f"{path} is damaged or is not a picture ({error}).") from error
-
-
-def _to_srgb(picture: Image.Image) -> Image.Image:
-    profile = picture.info.get("icc_profile")
-    if picture.mode.startswith("I"):  # 16-bit grey, which Pillow's conversion would clip
-        picture = Image.fromarray((np.asarray(picture) / 257).round().clip(0, 255).astype("uint8"))
-    alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
-    if profile:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        mode = {"CMYK": "CMYK", "GRAY": "L"}.get(source.profile.xcolor_space.strip(), "RGB")
-        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-        picture = transform.apply(picture.convert(mode))
-    picture = picture.convert("RGB")
-    if alpha is not None:
-        picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
-    picture.info.clear()
-    return picture
+    except Image.DecompressionBombError:
+        raise BadPicture(f"{path} cannot be used: {too_large}") from None
+    except CourseError as error:
+        raise BadPicture(f"{path} cannot be used: {error}") from None
+    except FileNotFoundError:
+        raise BadPicture(f"{path} does not exist.") from None
+    except (PermissionError, IsADirectoryError) as error:
+        raise BadPicture(f"{path} cannot be opened ({error.strerror}).") from None
+    except Image.UnidentifiedImageError:
+        raise BadPicture(f"{path} is damaged or is not a picture.") from None
+    except Exception as error:  # each decoder fails in a way of its own
+        raise BadPicture(f"{path} is damaged ({' '.join(str(error).split())}).") from error

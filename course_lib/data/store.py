@@ -2,7 +2,7 @@
 
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,9 +10,10 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from course_lib.data.collection import Picture
+from course_lib.data.collection import Picture, all_read
 from course_lib.data.pictures import from_bytes
 from course_lib.errors import CourseError
+from course_lib.files import needing_temporary_room
 
 MOST_RESIDENT_BYTES = 2**30  # a larger store stays on disk
 LONGEST_SHAPE = 4  # a panorama keeps its middle four squares
@@ -30,14 +31,13 @@ class PictureStore:
     ) -> None:
         self.device, self.channels = device, 3 * len(scenes[0])
         self.file = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the store)
-        weakref.finalize(self, self.file.close)
+        weakref.finalize(self, self.file.raw.close)  # unflushed, as the disk may be full
         shapes = []
-        with ThreadPoolExecutor(torch.get_num_threads()) as workers:
-            for start in range(0, len(scenes), 256):
-                some = scenes[start : start + 256]
-                for pixels in workers.map(lambda scene: _decode(scene, short_side), some):
-                    shapes.append(pixels.shape[:2])
-                    self.file.write(pixels.data)
+        with needing_temporary_room("the decoded pictures"):
+            for pixels in all_read(_decodings(scenes, short_side)):
+                shapes.append(pixels.shape[:2])
+                self.file.write(pixels.data)
+            self.file.flush()
         self.heights, self.widths = np.array(shapes).T
         self.areas = self.heights * self.widths
         self.starts = self.areas.cumsum() - self.areas
@@ -84,6 +84,16 @@ def require_aligned(pictures: Sequence[Image.Image], names: Sequence[str]) -> No
     if max(shapes) > 1.02 * min(shapes):
         listed = " and ".join(names)
         raise CourseError(f"{listed} have different proportions, so they cannot be aligned.")
+
+
+def _decodings(
+    scenes: Sequence[Sequence[Picture]], short_side: int
+) -> Iterator[Callable[[], np.ndarray]]:
+    """A way to wait for each scene's pixels, in order. Only a few are in memory at once."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as workers:
+        for start in range(0, len(scenes), 256):
+            some = scenes[start : start + 256]
+            yield from [workers.submit(_decode, scene, short_side).result for scene in some]
 
 
 def _decode(scene: Sequence[Picture], short_side: int) -> np.ndarray:

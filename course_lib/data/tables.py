@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from course_lib.data.pictures import PathLike
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, folded
 
 Cell = float | str | None  # None is a missing cell
 SUFFIXES = (".csv", ".tsv")
@@ -46,10 +45,6 @@ class Table:
         rows = list(rows)
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
-
-
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def read_rows(path: Path) -> tuple[list[list[str]], str]:
@@ -90,9 +85,10 @@ def read_table(file: PathLike) -> Table:
     if top is None:
         raise CourseError(f"{path} holds no table with two or more columns.")
     header = rows[top]
-    if sum(_number(cell, ".") is not None or _number(cell, ",") is not None for cell in header) > (
-        filled[top] / 2
-    ):
+    if sum(
+        parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+        for cell in header
+    ) > (filled[top] / 2):
         raise CourseError(f"{path} needs a header: row {top + 1} holds numbers, not column names.")
     for name, count in Counter(folded(name) for name in header if name).items():
         if count > 1:
@@ -143,7 +139,8 @@ def _check_rows(body: dict[int, list[str]], header: list[str], path: Path) -> No
             raise CourseError(f"{path}, row {line} is a summary ('{first}'). Delete that row.")
 
 
-def _number(text: str, mark: str) -> float | None:
+def parse_number(text: str, mark: str) -> float | None:
+    """The value of a cell whose decimal mark is `mark`, if it is a number."""
     bare = re.sub(r"^([-+]?)[$€£] ?| ?[$€£%]$", r"\1", folded(text).replace("−", "-"))
     if not NUMBER[mark].fullmatch(bare) or not re.match(r"[-+]?[.,]?\d", bare):
         return None
@@ -154,7 +151,7 @@ def _number(text: str, mark: str) -> float | None:
 def _cell(text: str, mark: str) -> Cell:
     if text.casefold() in MISSING:
         return None
-    number = _number(text, mark)
+    number = parse_number(text, mark)
     return text if number is None else number
 
 
@@ -163,7 +160,7 @@ def _decimal_mark(body: dict[int, list[str]], separator: str, path: Path) -> str
     seen: dict[str, str] = {}  # the first cell of each sort
     for line, row in body.items():
         for text in (text for text in row if "." in text or "," in text):
-            if marks := "".join(mark for mark in NUMBER if _number(text, mark) is not None):
+            if marks := "".join(mark for mark in NUMBER if parse_number(text, mark) is not None):
                 doubtful = "," in text or separator == ";"
                 seen.setdefault(
                     marks if doubtful or len(marks) == 1 else "plain", f"'{text}' in row {line}"

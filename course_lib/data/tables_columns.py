@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from course_lib.data.tables import Cell, Table, as_text, folded
-from course_lib.errors import CourseError
+from course_lib.data.tables import Cell, Table, as_text
+from course_lib.errors import CourseError, folded
 
 MOST_LEVELS, MOST_CODES = 20, 8
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|mrn)$|^id[\W_]|^(index|unnamed: 0)$)|[a-z]I[dD]$")

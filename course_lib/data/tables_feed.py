@@ -151,7 +151,8 @@ def open_tables(
         found = [Path(source)] if plain else find_files(open_folder(source, scratch), SUFFIXES)
         if not found:
             raise CourseError(
-                f"{source} holds no .csv file. This method takes tables, saved as 'CSV UTF-8'."
+                f"{source} holds no .csv file. This method takes tables, not pictures. "
+                "Save a spreadsheet as 'CSV UTF-8'."
             )
         files += found
     names = [file.stem for file in files]

@@ -1,12 +1,17 @@
 import shutil
 import tarfile
+import zipfile
+from unittest.mock import Mock
 
 import pytest
+import torch
 from PIL import Image
 
 from course_lib import CourseError
+from course_lib.data import archives, layouts
 from course_lib.data.dataset import make_dataset, parse_domains
 from course_lib.data.layouts import find_collection
+from course_lib.methods.ot_cyclegan import OTCycleGAN
 
 
 def dataset(*sources, domains=None, paired=False):
@@ -140,3 +145,88 @@ def test_an_archive_cannot_write_outside_its_folder(pairs, tmp_path):
     with pytest.raises(CourseError, match=r"bad\.tar"):
         dataset(tmp_path / "bad.tar")
     assert not (tmp_path / "escaped.png").exists()
+
+
+def test_a_zip_keeps_to_its_folder_too(pairs, tmp_path):
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        for name in (f"{tmp_path}/a.png", f"../../../..{tmp_path}/b.png", "..\\..\\c.png"):
+            archive.writestr(zipfile.ZipInfo(name), (pairs / "0.png").read_bytes())
+    scratch = []
+    assert len(list(archives.unpack(tmp_path / "bad.zip", scratch).rglob("*.png"))) == 3
+    assert not list(tmp_path.glob("*.png"))
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar", "xztar"])
+def test_an_archive_that_is_too_large_or_cut_short_is_refused(pairs, tmp_path, monkeypatch, kind):
+    archive = tmp_path / shutil.make_archive(tmp_path / "packed", kind, pairs)
+    with monkeypatch.context() as patch, pytest.raises(CourseError, match="Unpack it yourself"):
+        patch.setattr(archives, "MOST_BYTES", sum(p.stat().st_size for p in pairs.iterdir()) - 1)
+        dataset(archive)
+    archive.write_bytes(archive.read_bytes()[:20_000])
+    with pytest.raises(CourseError, match=r"packed\..* readable zip or tar"):
+        dataset(archive)
+
+
+def test_zips_from_macos_and_powershell_keep_their_folders_names(pairs, tmp_path):
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        for n, path in enumerate(pairs.iterdir()):
+            archive.writestr(f"set\\{'e__te__' if n % 2 else 'hiver'}\\{n}.png", path.read_bytes())
+    unflagged = (tmp_path / "set.zip").read_bytes().replace(b"e__te__", "e\u0301te\u0301".encode())
+    (tmp_path / "set.zip").write_bytes(unflagged)
+    data = dataset(tmp_path / "set.zip", domains="Été,hiver")
+    assert list(data.origins.values()) == ["été", "hiver"] and counts(data)[0] == [9, 9]
+
+
+def test_trains_are_a_domain_and_not_a_split(make_pictures):
+    root = make_pictures("data", numbered("planes", 2) + numbered("trains", 2))
+    assert list(dataset(root).origins) == ["planes", "trains"]
+
+
+def test_a_tall_phone_photo_stored_sideways_is_not_a_pair(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (80, 36)).save(tmp_path / "a.jpg", exif=exif)
+    with pytest.raises(CourseError, match=r"\(36x80\) is too narrow"):
+        dataset(tmp_path)
+
+
+def test_an_archive_of_one_domain_is_unpacked_once(make_pictures, tmp_path, monkeypatch):
+    archive = shutil.make_archive(tmp_path / "set", "zip", make_pictures("set", numbered(".", 5)))
+    unpack = Mock(wraps=archives.unpack)
+    monkeypatch.setattr(layouts, "unpack", unpack)
+    settings = OTCycleGAN.presets["cpu"].with_changes({"size": 32})
+    feed = OTCycleGAN.feed([archive], None, settings, torch.device("cpu"))
+    assert feed.description.simulated and feed.origins == {"all": "all"}
+    assert unpack.call_count == 1
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file;smiling;\n0.png;1,0;\n1.png;0,0;\n2.png;-;\n",
+        "Exported,today\nfile,smiling,note\n0.png,1.00\n1.png,0e+00\n2.png,?\n",
+        "Picture,,Face\nfile,smiling,hat\n0.png,TRUE,\n1.png,No,\n2.png,NULL,\n",
+    ],
+)
+def test_a_yes_and_a_no_as_spreadsheets_save_them(make_pictures, table):
+    root = make_pictures("data", numbered(".", 3))
+    (root / "labels.csv").write_text(table)
+    domains = find_collection([str(root)]).domains
+    found = {name: [p.path.stem for p in pictures] for name, pictures in domains.items()}
+    assert found == {"smiling": ["0"], "not-smiling": ["1"]}
+
+
+def test_a_stray_word_in_a_yes_no_column_is_named(make_pictures):
+    root = make_pictures("data", numbered(".", 3))
+    (root / "labels.csv").write_text("file,smiling\n0.png,1\n1.png,0\n2.png,#REF!\n")
+    with pytest.raises(CourseError, match="column 'smiling': '#ref!' is neither"):
+        find_collection([str(root)])
+
+
+def test_a_column_of_captions_does_not_give_a_domain_to_each_picture(make_pictures):
+    root = make_pictures("data", numbered(".", 25))
+    rows = [f"{n}.png,{'cat' if n % 2 else 'dog'},pet number {n}" for n in range(24)]
+    (root / "labels.csv").write_text("\n".join(["file,kind,caption", *rows]))
+    found = find_collection([str(root)])
+    assert list(found.domains) == ["cat", "dog"]
+    assert "the column caption, 1 unlisted pictures left out" in found.layout

@@ -1,12 +1,14 @@
+import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from course_lib import CourseError, read_image, write_image
 from course_lib.data import pictures
+from course_lib.data.pictures import picture_size
 
 EXIF = Path(__file__).parents[3] / "shared" / "data" / "exif"
 RAMP = np.arange(256, dtype=np.uint8).reshape(8, 32)
@@ -58,11 +60,14 @@ def test_other_encodings_match_a_clean_copy(tmp_path):
         assert (x - clean).abs().mean() < 0.01
 
 
-def test_a_phone_photo_is_turned_upright(tmp_path):
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_phone_photo_is_turned_upright(tmp_path, orientation):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    sideways = saved(COLOURS.transpose(Image.Transpose.ROTATE_90), tmp_path / "a.png", exif=exif)
-    assert torch.equal(sideways, saved(COLOURS, tmp_path / "clean.png"))
+    exif[0x0112] = orientation
+    x = saved(COLOURS, tmp_path / "a.png", exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(tmp_path / "a.png"))
+    assert torch.equal(x, saved(upright, tmp_path / "clean.png"))
+    assert picture_size(tmp_path / "a.png") == upright.size
 
 
 @pytest.mark.skipif(not EXIF.exists(), reason="the orientation samples are not here")
@@ -81,3 +86,125 @@ def test_bad_files_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "MOST_PIXELS", 1000)
     with pytest.raises(CourseError, match="megapixels"):
         read_image(tmp_path / "whole.jpg")
+
+
+def profile(kind, space, meeting, tag, content):
+    """An ICC profile of one tag, laid out as in version 2 of the standard."""
+    white = struct.pack(">3i", 63190, 65536, 54061)
+    header = struct.pack(">I4xI", 144 + len(content), 0x02100000) + kind + space + meeting
+    header = (header + bytes(12) + b"acsp").ljust(68, b"\0") + white
+    return header.ljust(128, b"\0") + struct.pack(">I4sII", 1, tag, 144, len(content)) + content
+
+
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+RED_FOR_BLUE = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+LINEAR_GREY = profile(b"mntr", b"GRAY", b"XYZ ", b"kTRC", b"curv" + bytes(8))
+BLACK_INK_ONLY = profile(
+    *(b"prtr", b"CMYK", b"Lab ", b"A2B0"),
+    struct.pack(">4s4x3Bx9i", b"mft1", 4, 3, 2, *(65536 * np.eye(3, dtype=int).ravel()))
+    + bytes(range(256)) * 4
+    + bytes([255, 128, 128, 0, 128, 128]) * 8
+    + bytes(range(256)) * 3,
+)
+
+
+def test_a_profile_says_what_the_numbers_mean(tmp_path):
+    swapped = saved(COLOURS, tmp_path / "a.png", icc_profile=RED_FOR_BLUE)
+    assert (swapped - saved(COLOURS, tmp_path / "clean.png").flip(0)).abs().max() < 0.02
+    half = saved(Image.new("L", (1, 1), 128), tmp_path / "b.png", icc_profile=LINEAR_GREY)
+    assert (half + 1) / 2 == pytest.approx(1.055 * 0.5 ** (1 / 2.4) - 0.055, abs=0.01)
+    cyan = Image.new("CMYK", (1, 1), (255, 0, 0, 0))
+    assert saved(cyan, tmp_path / "c.tif", icc_profile=BLACK_INK_ONLY).min() > 0.98
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        {"icc_profile": b"not a profile"},
+        {"icc_profile": SRGB.replace(b"rTRC", b"none")},
+        {"icc_profile": LINEAR_GREY},
+        {"icc_profile": BLACK_INK_ONLY},
+        {"exif": b"Exif\0\0not a directory"},
+    ],
+    ids=["no profile", "half a profile", "for greys", "for inks", "bad EXIF"],
+)
+def test_damaged_or_left_over_notes_are_ignored(tmp_path, notes):
+    clean = saved(COLOURS, tmp_path / "clean.png")
+    assert torch.equal(saved(COLOURS, tmp_path / "a.png", **notes), clean)
+    assert picture_size(tmp_path / "a.png") == COLOURS.size
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.avif", "a.heic"])
+def test_every_format_is_turned_once_and_measured_upright(tmp_path, name):
+    import pillow_heif
+
+    upright = Image.fromarray(np.add.outer(np.arange(32) * 2, np.arange(64) * 3).astype(np.uint8))
+    stored, exif = upright.convert("RGB").transpose(Image.Transpose.ROTATE_90), Image.Exif()
+    exif[0x0112] = 6
+    writer = pillow_heif.from_pillow(stored) if name.endswith("heic") else stored
+    writer.save(tmp_path / name, exif=exif.tobytes())
+    assert picture_size(tmp_path / name) == (64, 32)
+    assert (read_image(tmp_path / name) - saved(upright, tmp_path / "b.png")).abs().mean() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        ((RAMP.astype(np.uint16) * 257).astype(">u2"), {}),
+        (RAMP.astype(np.int32) * 257, {}),
+        (RAMP.astype(np.float32) / 255, {}),
+        (65535 - RAMP.astype(np.uint16) * 257, {"tiffinfo": {262: 0}}),
+    ],
+    ids=["big-endian", "32 bits", "floats", "white is zero"],
+)
+def test_a_scientific_tiff_matches_a_clean_copy(tmp_path, values, options):
+    deep = saved(Image.fromarray(values), tmp_path / "a.tif", **options)
+    assert torch.equal(deep, saved(Image.fromarray(RAMP), tmp_path / "clean.png"))
+
+
+@pytest.mark.parametrize(
+    ("values", "span"),
+    [
+        (RAMP.astype(np.uint16) * 16, "0 to 4080"),
+        (RAMP.astype(np.int32) * 100 - 1000, "-1000 to 24500"),
+        (RAMP.astype(np.float32), "0 to 255"),
+    ],
+)
+def test_values_that_would_turn_black_or_clip_are_refused(tmp_path, values, span):
+    with pytest.raises(CourseError, match=rf"a\.tif .*{span}.* Scale them"):
+        saved(Image.fromarray(values), tmp_path / "a.tif")
+
+
+def test_a_truly_dark_or_transparent_sixteen_bit_picture_is_read(tmp_path):
+    dark = Image.fromarray(np.array([[0, 257, 514]], np.uint16))
+    x = saved(dark, tmp_path / "a.png", transparency=514)
+    assert ((x[0, 0] + 1) * 127.5).round().tolist() == [0, 1, 255]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.webp", "a.avif", "a.gif", "a.tif", "a.bmp"])
+@pytest.mark.filterwarnings("ignore")
+def test_random_damage_gives_a_picture_or_names_the_file(tmp_path, name):
+    rng, refused = np.random.default_rng(0), 0
+    COLOURS.save(tmp_path / name, icc_profile=SRGB)
+    whole = np.fromfile(tmp_path / name, np.uint8)
+    for turn in range(30):
+        broken = whole[: rng.integers(1, len(whole)) if turn % 3 == 0 else None].copy()
+        broken[rng.integers(len(broken), size=3)] = rng.integers(256, size=3)
+        broken.tofile(tmp_path / name)
+        try:
+            assert len(read_image(tmp_path / name)) == 3
+        except CourseError as error:
+            assert name in str(error) and "\n" not in str(error)
+            refused += 1
+    assert refused
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("side", [12_500, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    COLOURS.save(tmp_path / "a.bmp")
+    content = bytearray((tmp_path / "a.bmp").read_bytes())
+    struct.pack_into("<2i", content, 18, side, side)
+    (tmp_path / "a.bmp").write_bytes(content)
+    with pytest.raises(CourseError, match="more than 150 megapixels"):
+        read_image(tmp_path / "a.bmp")
