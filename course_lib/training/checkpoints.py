@@ -20,8 +20,12 @@ from course_lib.methods.contract import Method
 from course_lib.ops.randomness import seeded
 
 FORMAT = 1
-MODEL_FILE = "model.safetensors"
+MODEL_FILE, STATE_FILE = "model.safetensors", "state.safetensors"
 SHIPPED = Path(__file__).parents[1] / "assets" / "checkpoints"
+
+
+class DamagedFile(CourseError):
+    """A model or a training state that cannot be read."""
 
 
 def shipped_checkpoints() -> dict[str, Path]:
@@ -52,9 +56,26 @@ def read_record(path: Path) -> dict[str, Any]:
     try:
         with safe_open(path, "pt") as file:
             record = json.loads((file.metadata() or {})["course_lib"])
-    except (SafetensorError, KeyError, ValueError) as error:
-        raise CourseError(f"{path} is damaged or was not written by course-lib.") from error
+        int(record["format"])
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise _damaged(path) from error
     check_format(record, path)
+    return record
+
+
+def _damaged(path: Path) -> DamagedFile:
+    advice = "Copy it again from its source. Pickled weights, such as .pt files, are never opened."
+    if path.name == MODEL_FILE and path.with_name(STATE_FILE).exists():
+        advice = "Give the run's train command again, which rebuilds it from the training state."
+    elif path.name != MODEL_FILE and path.with_name(MODEL_FILE).exists():
+        advice = f"The run's latest model is {path.with_name(MODEL_FILE)}"
+    return DamagedFile(f"{path} is damaged or was not written by course-lib. {advice}")
+
+
+def read_model_record(path: Path) -> dict[str, Any]:
+    record = read_record(path)
+    if "description" not in record:
+        raise CourseError(f"{path} is a run's training state. Give the run folder instead.")
     return record
 
 
@@ -65,7 +86,10 @@ def check_format(record: Mapping[str, Any], path: Path) -> None:
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     # Read whole: a mapped file could not be replaced on Windows.
-    return safetensors.torch.load(path.read_bytes())
+    try:
+        return safetensors.torch.load(path.read_bytes())
+    except SafetensorError as error:
+        raise _damaged(path) from error
 
 
 def save_model(
@@ -82,9 +106,7 @@ def save_model(
 
 
 def load_model(path: Path, device: torch.device) -> Method:
-    record = read_record(path)
-    if "description" not in record:
-        raise CourseError(f"{path} is a run's training state. Give the run folder instead.")
+    record = read_model_record(path)
     kind = find_method(record["method"])
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value

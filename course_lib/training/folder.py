@@ -12,7 +12,14 @@ from filelock import FileLock, Timeout
 
 from course_lib.errors import CourseError
 from course_lib.files import PARTIAL, write_atomically
-from course_lib.training.checkpoints import FORMAT, MODEL_FILE, check_format
+from course_lib.training.checkpoints import (
+    FORMAT,
+    MODEL_FILE,
+    STATE_FILE,
+    DamagedFile,
+    check_format,
+    read_record,
+)
 
 KIND = "course-lib run"
 LOCK_FILE = ".lock"
@@ -22,7 +29,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.json"
-        self.state = path / "state.safetensors"
+        self.state = path / STATE_FILE
         self.model = path / MODEL_FILE
         self.best = path / "best.safetensors"
         self.log = path / "log.csv"
@@ -42,17 +49,24 @@ class RunFolder:
         except (FileNotFoundError, NotADirectoryError, ValueError):
             config = None
         if not isinstance(config, dict) or config.get("kind") != KIND:
+            if _is_sound(self.state):
+                raise self._broken(self.config)
             raise CourseError(f"{self.path} exists and is not a run. Give --out a new folder.")
         check_format(config, self.config)
-        if self.state.exists():
-            return config
-        for model in (self.model, self.best):
-            if model.exists():
-                raise CourseError(
-                    f"{self.path} has lost {self.state.name} and cannot continue. "
-                    f"Start a new run in another folder with --init {model}"
-                )
-        return None  # a dry run, or one that ended before its first save
+        # In this order, since a run that is saving right now writes its state first.
+        if not any(path.exists() for path in (self.best, self.model, self.state)):
+            return None  # a dry run, or one that ended before its first save
+        if not _is_sound(self.state):
+            raise self._broken(self.state)
+        return config
+
+    def _broken(self, file: Path) -> CourseError:
+        kept = next(filter(_is_sound, (self.model, self.best)), None)
+        return CourseError(
+            f"{file} is {'damaged' if file.exists() else 'missing'}, so the run cannot continue. "
+            "Put back a copy of it, or start a new run in another folder"
+            + (f" from the weights that are left, with --init {kept}" if kept else ".")
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -61,7 +75,10 @@ class RunFolder:
         try:
             lock = FileLock(self.path / LOCK_FILE).acquire(blocking=False)
         except Timeout:
-            raise CourseError(f"Another process is training in {self.path} right now.") from None
+            raise CourseError(
+                f"Another process is training in {self.path} right now. "
+                "Wait for it or stop it, or give --out another folder."
+            ) from None
         with lock:
             yield
 
@@ -77,6 +94,13 @@ class RunFolder:
         write_atomically(self.log, text.getvalue().encode())
 
 
+def _is_sound(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(read_record(path))
+    except DamagedFile:
+        return False
+
+
 def _is_litter(name: str) -> bool:
-    hidden = (LOCK_FILE, ".DS_Store", ".ipynb_checkpoints")
-    return name in hidden or (name.startswith(".") and name.endswith(PARTIAL))
+    hidden = (LOCK_FILE, ".DS_Store", ".ipynb_checkpoints", "desktop.ini", "Thumbs.db")
+    return name in hidden or name.startswith("._") or (name[0] == "." and name.endswith(PARTIAL))

@@ -11,7 +11,7 @@ from typing import Any
 from course_lib.data.dataset import format_domains, parse_domains
 from course_lib.errors import CourseError, choose
 from course_lib.methods.contract import Method
-from course_lib.training.checkpoints import find_model, read_record
+from course_lib.training.checkpoints import find_model, read_model_record
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Request:
         preset = choose("preset", self.preset or default_preset, self.kind.presets)
         settings = self.kind.presets[preset]
         if self.init:
-            donor = read_record(find_model(self.init))
+            donor = read_model_record(find_model(self.init))
             if donor["method"] != self.kind.name:
                 raise CourseError(
                     f"{self.init} is a {donor['method']} model, not {self.kind.name}."

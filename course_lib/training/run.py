@@ -11,7 +11,7 @@ import torch
 
 from course_lib.data.feeds import Feed
 from course_lib.data.pictures import save_picture
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, needing_memory
 from course_lib.methods.contract import Method
 from course_lib.ops.randomness import seeded
 from course_lib.training.checkpoints import load_model
@@ -23,6 +23,10 @@ from course_lib.training.trainer import Trainer
 from course_lib.training.transfer import reuse_weights
 
 
+@needing_memory(
+    "What was saved is unharmed. Free some and give the same command, or start a run with a "
+    "smaller --set batch=... or --set crop=..."
+)
 def run_training(
     request: Request,
     hardware: Hardware,
@@ -47,7 +51,10 @@ def run_training(
 
     with folder.locked():
         if folder.started() != started:
-            raise CourseError(f"Another process has just started a run in {folder.path}.")
+            raise CourseError(
+                f"Another process has just started a run in {folder.path}. "
+                "Give the same command to continue it, or give --out another folder."
+            )
         if not started:
             folder.write_config(config)
         if picture := feed.sheet(config["seed"]):
@@ -64,7 +71,7 @@ def run_training(
         if 0 < loop.trainer.step < loop.steps:
             say(f"Continuing from step {loop.trainer.step}.")
         _start_alike(loop.trainer)
-        with _stepping(hardware):
+        with _stepping():
             loop.run(minutes, save_every, watch, quiet)
         say(_outcome(loop))
         return load_model(folder.model, hardware.device)
@@ -80,7 +87,7 @@ def _as_follower(request: Request, hardware: Hardware, dry_run: bool) -> Method:
     trainer = Trainer(_build(request, config, feed), feed, hardware, config["seed"])
     if not dry_run:
         _start_alike(trainer)
-        with _stepping(hardware):
+        with _stepping():
             follow(trainer)
     return trainer.model
 
@@ -93,15 +100,9 @@ def _start_alike(trainer: Trainer) -> None:
 
 
 @contextmanager
-def _stepping(hardware: Hardware) -> Iterator[None]:
-    try:
-        with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, benchmark=True):
-            yield
-    except torch.OutOfMemoryError as error:
-        raise CourseError(
-            f"{hardware.device} ran out of memory. Free some and give the same command, or "
-            "start a run with a smaller --set batch=... or --set crop=..."
-        ) from error
+def _stepping() -> Iterator[None]:
+    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        yield
 
 
 def _build(request: Request, config: Mapping[str, Any], feed: Feed) -> Method:

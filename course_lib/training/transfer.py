@@ -1,9 +1,10 @@
 """`--init`: starting from another model's weights."""
 
 from collections import Counter
+from contextlib import suppress
 
 from course_lib.methods.contract import Method
-from course_lib.training.checkpoints import find_model, read_record, read_tensors
+from course_lib.training.checkpoints import DamagedFile, find_model, read_tensors
 from course_lib.training.folder import RunFolder
 from course_lib.training.updates import under
 
@@ -13,8 +14,8 @@ def reuse_weights(method: Method, model: str) -> str:
     path = find_model(model)
     donor, run = read_tensors(path), RunFolder(path.parent)
     if path == run.model and run.state.exists():
-        read_record(run.state)  # names a damaged file
-        donor = under("method", read_tensors(run.state)) | donor
+        with suppress(DamagedFile):  # this is the way out for such a run: its critics start anew
+            donor = under("method", read_tensors(run.state)) | donor
     own = method.state_dict()
     fitting = {name: x for name, x in donor.items() if name in own and own[name].shape == x.shape}
     method.load_state_dict(fitting, strict=False)

@@ -1,11 +1,15 @@
 import csv
+import errno
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from copy import deepcopy
+from pathlib import Path
 
 import nbclient
 import nbformat
@@ -168,7 +172,7 @@ def test_a_run_without_its_state_keeps_its_model(train, tmp_path):
 
 
 def test_one_folder_has_one_writer(train, tmp_path):
-    with RunFolder(tmp_path / "run").locked(), pytest.raises(CourseError, match="Another process"):
+    with RunFolder(tmp_path / "run").locked(), pytest.raises(CourseError, match="Wait for it or"):
         train(steps=1)
 
 
@@ -220,3 +224,74 @@ def test_a_notebook_gets_one_picture_that_updates(pairs, tiny, tmp_path):
     cell = nbformat.v4.new_code_cell(f"from course_lib import train\ntrain('pix2pix', **{options})")
     (cell,) = nbclient.execute(nbformat.v4.new_notebook(cells=[cell]), timeout=300).cells
     assert sum("image/png" in output.get("data", {}) for output in cell.outputs) == 1
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+@pytest.mark.parametrize("name", ["state.safetensors", "config.json"])
+def test_the_advice_for_a_damaged_run_keeps_its_weights(train, tmp_path, name):
+    before = train(steps=3, minutes=0)
+    cut_short(tmp_path / "run" / name)
+    files = snapshot(tmp_path / "run")
+    with pytest.raises(CourseError, match=f"{name} is damaged") as refusal:
+        train(steps=3)
+    assert snapshot(tmp_path / "run") == files
+    after = train(out="new", init=str(refusal.value).partition("--init ")[2], steps=1, lr=0)
+    torch.testing.assert_close(after.state_dict(), before.state_dict())
+
+
+def test_a_damaged_model_is_rebuilt_as_its_message_says(train, tmp_path):
+    before = train(steps=1)
+    cut_short(tmp_path / "run" / "model.safetensors")
+    with pytest.raises(CourseError, match="train command again"):
+        course_lib.load(tmp_path / "run")
+    torch.testing.assert_close(train().state_dict(), before.state_dict(), rtol=0, atol=0)
+
+
+def test_a_full_disk_keeps_the_last_save(train, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    train(steps=3, minutes=0)
+    files = snapshot(tmp_path / "run")
+    before_step(monkeypatch, 1, lambda trainer: monkeypatch.setattr(os, "fsync", full))
+    with pytest.raises(CourseError, match=r"no room for .*state\.safetensors.*Free some space"):
+        train(save_every=0)
+    assert snapshot(tmp_path / "run") == files
+
+
+def test_running_out_of_memory_keeps_the_last_save(train, tmp_path, monkeypatch):
+    before_step(monkeypatch, 2, lambda trainer: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(CourseError, match=r"Out of memory.*same command.*batch="):
+        train(steps=3, save_every=0)
+    assert read_record(tmp_path / "run" / "state.safetensors")["step"] == 2
+
+
+def test_loading_a_model_runs_no_code(train, tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save(Marker(), tmp_path / "model.pt")
+    for use in (course_lib.load, lambda path: train(init=path)):
+        with pytest.raises(CourseError, match="Pickled weights"):
+            use(tmp_path / "model.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_run_of_format_1_opens_and_resumes(tmp_path, monkeypatch):
+    """The fixture is never remade: it stands for the folders that people already have."""
+    root = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "copy")
+    pair = course_lib.read_image(root / "pairs" / "0.png")
+    output = course_lib.load(root / "run", "cpu").translate(pair[..., :32])
+    expected = course_lib.read_image(root / "translated.png")
+    torch.testing.assert_close(output, expected, rtol=0, atol=0.01)
+
+    saved, restored = load_file(root / "run" / "state.safetensors"), {}
+    before_step(monkeypatch, 3, lambda trainer: restored.update(deepcopy(trainer.state())))
+    resumed = course_lib.train("cyclegan", root / "pairs", root / "run", device="cpu")
+    torch.testing.assert_close({name: restored[name] for name in saved}, saved, rtol=0, atol=0)
+    rows = list(csv.DictReader((root / "run" / "log.csv").read_text().splitlines()))
+    assert resumed.record["step"] == 6 and [row["step"] for row in rows] == list("0123456")
