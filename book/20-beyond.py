@@ -106,7 +106,7 @@ show.figure(
 )
 
 # %% [markdown]
-# We can, by putting the two questions of [lesson 4](04-attention.py) to each. Which factor of
+# We can, by asking two things of each. Which factor of [lesson 4](04-attention.py)'s equation
 #
 # $$
 # Y = \Content{A} \, X \, \Style{T} + B
@@ -157,7 +157,7 @@ compare(A @ X @ T + B, as_rows(plain)[0])
 #
 # *Spatially adaptive normalization* {cite:p}`park2019spade` paints a scene from a label map, as
 # [Pix2Pix](11-pix2pix.py) does. It starts from a fault that we saw in
-# [StarGAN](15-radialgan-and-stargan.py): a normalization erases a label that is the same everywhere.
+# [StarGAN](15-radialgan-and-stargan.py): instance norm erases a label that is the same everywhere.
 # So the map enters *after* the norm. Convolutions turn it into a gain and a bias for every position
 # and every channel. With $\hat X$ for the normalized features,
 #

@@ -16,7 +16,6 @@ import torch
 import course_lib
 from course_lib import show
 from course_lib.data.facade_labels import draw_facade
-from course_lib.data.faces import FACTORS, draw, random_factors
 from course_lib.data.mri import CONTRASTS, scans
 from course_lib.data.pictures import fit, open_picture, square, to_tensor
 from course_lib.data.samples import sample_path
@@ -54,33 +53,37 @@ show.figure(
         width=116,
     ),
     caption="**Portraits, from random numbers** (lesson 10). A column shares a code for the pose, and "
-    "a row shares a code for the colours. Nobody labelled either. The truncation is 0.7.",
+    "a row shares a code for the colours. Nobody labelled either. The codes are truncated to 0.7, as lesson 7 explains.",
     alt="Two rows of six generated cartoon faces. Each column has one pose, and each row one palette.",
 )
 
 # %% tags=["plot"]
 photos = torch.stack([sample("canyon"), sample("hills")])
 plans = torch.stack([draw_facade(seed, 128) for seed in (1, 4)])
-factors = random_factors(2, seed=0)
-factors[:, FACTORS.index("smile")] = -0.7
-glum = draw(factors, size=64)
+barber = shipped("stargan2-faces")
+feed = barber.feed(["faces"], barber.record["domains"], barber.settings, barber.device)
+short, long = (faces[[1, 4, 5]] for faces in feed.squares(feed.data.test, 8))
 quick = undersample(scans("test", 3)[[0, 2]][:, [CONTRASTS.index("t2")] * 3])
 translations = {
     ("Photograph", "Monet"): (photos, shipped("cyclegan-monet").translate(photos)),
     ("Label map", "Facade"): (plans, shipped("pix2pix-facades").translate(plans)),
-    ("Face", "Smiling"): (glum, shipped("stargan-faces").translate(glum, to="smiling")),
+    ("Face", "Reference", "Restyled"): (
+        long,
+        short,
+        barber.translate(long, "short", reference=short),
+    ),
     ("Quick scan", "Repaired"): (quick, shipped("ot-cyclegan-mri").translate(quick)),
 }
 show.figure(
     *(
-        show.grid(torch.stack(both, dim=1), columns=names, width=172)
-        for names, both in translations.items()
+        show.grid(torch.stack(batches, dim=1), columns=names, width=352 // len(names) - 4)
+        for names, batches in translations.items()
     ),
-    caption="**Translations** by CycleGAN, Pix2Pix, StarGAN and OT-CycleGAN (lessons 12, 11, 15 and "
-    "14). The scans are simulated. Every picture on this page was made as it ran, by a small network "
+    caption="**Translations** by CycleGAN, Pix2Pix, StarGAN v2 and OT-CycleGAN (lessons 12, 11, 16 and "
+    "14). The scans are simulated. Every result on this page was made as it ran, by a small network "
     "that comes with the book. We chose good cases, and the lessons show bad ones too.",
     alt="Four blocks of inputs beside outputs: landscapes and their paintings, label maps and "
-    "facades, glum cartoon faces and smiling ones, and smeared brain scans and clearer ones.",
+    "facades, cartoon faces given another's hair and colours, and smeared brain scans and clearer ones.",
 )
 
 # %% [markdown]
