@@ -10,8 +10,8 @@
 # [lesson 5](../book/05-style-transfer.py), and downloads VGG-16 (553 MB).
 
 # %%
-PHOTO = "chateau"  # once you have uploaded some, one of your file names without its ending
-PAINTING = "church"  # likewise
+PHOTO = ""  # a file name without its ending; if empty, your first upload or else a bundled one
+PAINTING = ""  # likewise
 STYLE_WEIGHT = 50  # the one thing to change, in part 4
 MINUTES = 12  # the most that a run may train
 WITHOUT_GPU = "shipped"  # "shipped" skips the training, and "cpu" trains at a small size
@@ -36,8 +36,8 @@ SIZE = lab.pick(gpu=512, cpu=256, quick=64)  # the short side, in pixels
 # ## 1. Your pictures
 #
 # Upload a few photographs, and a few styles: paintings, fabrics, a child's drawing. Phone photos and zip
-# files are fine. Nothing waits for you, so when they have arrived, put two of their names in the settings
-# and Run all. The bundled pictures are always there too.
+# files are fine. Nothing waits for you, so Run all again when they have arrived. The bundled pictures are
+# always there too.
 
 # %%
 my_photos = lab.uploads("photos", side=768)
@@ -47,14 +47,17 @@ my_styles = lab.uploads("styles", side=768)
 style_files = [*my_styles.paths, *map(sample_path, PAINTINGS)]
 photos = read_pictures([*my_photos.paths, *map(sample_path, PHOTOS)], SIZE)
 styles = read_pictures(style_files, SIZE)
-PHOTO, PAINTING = choose("photo", PHOTO, photos), choose("painting", PAINTING, styles)
+PHOTO = choose("photo", PHOTO or (next(iter(photos)) if my_photos else "chateau"), photos)
+PAINTING = choose("painting", PAINTING or next(iter(styles)), styles)
 photo, painting = photos[PHOTO], styles[PAINTING]
 
+# %%
 model = course_lib.load("adain")
 show.figure(
-    show.grid([photo, painting, model.stylize(photo, painting)], width=232),
+    show.grid([photo, model.stylize(photo, painting)], width=268),
+    show.grid([painting], width=150),
     caption="**One pass through a network**, from a photograph and a style.",
-    alt="A photograph, a painting, and the photograph in the painting's style.",
+    alt="A photograph, the same in a painting's style, and that painting.",
 )
 
 # %% [markdown]
@@ -95,7 +98,7 @@ lab.controls(
 
 
 # %%
-def two_styles(above=PAINTING, below="harvest", horizon=0.5):
+def two_styles(above=PAINTING, below="night-cafe", horizon=0.5):
     height = torch.linspace(0, 1, 100)[:, None]
     mask = torch.sigmoid(30 * (horizon - height))  # 1 above the horizon, and 0 below
     return model.stylize(photo, [styles[above], styles[below]], mask=mask)
@@ -131,7 +134,7 @@ def removed(result, style):
     return f"{1 - after / before:.0%}"
 
 
-race = show.grid([list(results.values())], columns=list(results), width=300)
+race = [show.grid([result], columns=[name], width=340) for name, result in results.items()]
 show.figure(race, caption="**Four painters.**", alt="The photograph stylized by four methods.")
 show.table(
     [(name, removed(result, painting), seconds[name]) for name, result in results.items()],
@@ -197,7 +200,7 @@ show.table(
 #
 # ## 5. A picture to keep
 #
-# Your photograph at full size, through the last decoder. "Keep this picture" in the studio saves others.
+# Your photograph, through your own decoder if you trained one. "Keep this picture" in the studio saves others.
 
 # %%
 best = decoders.get("Yours", model).stylize(photo, painting)

@@ -40,7 +40,7 @@ my_pairs = lab.uploads("pairs", side=256)
 
 # %%
 data = lab.data(my_pairs.folder if my_pairs else DATA, bundled="emoji")
-domains = {"facades": "labels=B,photo=A", "maps": "map=B,photo=A"}.get(data)
+domains = {"facades": "labels=B,photo=A", "maps": "map=B,photo=A"}.get(str(data))
 
 # %% [markdown]
 # ## 2. Three runs

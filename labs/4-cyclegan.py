@@ -155,7 +155,7 @@ def noisy(pictures, levels=8):
 
 
 # %%
-suspects = {"Part 3's model": (model, x), "The outliner": (outliner, emoji)}
+suspects = {"The translator": (model, x), "The outliner": (outliner, emoji)}
 errors = []
 for name, (suspect, pictures) in suspects.items():
     _, clean = there_and_back(suspect, pictures, lambda middle: middle)
@@ -205,17 +205,19 @@ my_photos = lab.uploads("to-translate", side=512)
 # %%
 painter = model if lab.trains else course_lib.load("cyclegan-monet")
 size = painter.data.size
-photos = read_pictures([*my_photos.paths, *map(sample_path, PHOTOS)], size)
-photos |= {f"held-out {n + 1}": picture for n, picture in enumerate(x[:4]) if lab.trains}
+photos = read_pictures(my_photos.paths, size)
+if lab.trains:
+    photos |= {f"held-out {n + 1}": picture for n, picture in enumerate(x[:4])}
+else:
+    photos |= read_pictures(map(sample_path, PHOTOS), size)
 
 
-def translated(photo=None, to=painter.data.domains[1]):
-    picture = photos[photo or next(iter(photos))]
-    return show.grid([picture, painter.translate(picture, to=to)], width=352)
+def translated(photo, to=painter.data.domains[1]):
+    return show.grid([photos[photo], painter.translate(photos[photo], to=to)], width=352)
 
 
 lab.controls(translated, photo=photos, to=painter.data.domains)
-lab.keep("translated", translated())
+lab.keep("translated", translated(next(iter(photos))))
 lab.keep("evidence", interrogation())
 
 # %% [markdown]

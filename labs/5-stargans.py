@@ -197,9 +197,9 @@ lab.controls(tried, picture=pictures, reference=pictures)
 # Every input along the top, in the style of every reference down the side.
 
 # %%
-rows = [[guide, *stargan2.translate(x[:6], last, reference=guide)] for guide in references[:4]]
+rows = [[guide, *stargan2.translate(x[:6], last, reference=guide)] for guide in references[:6]]
 wall = show.grid([[torch.ones_like(x[0]), *x[:6]], *rows])
-show.figure(wall, caption="", alt="A grid of inputs in the styles of four references.")
+show.figure(wall, caption="", alt="A grid of inputs in the styles of six references.")
 lab.keep("wall", wall)
 lab.keep("duel", duel)
 

@@ -122,7 +122,8 @@ lab.controls(
 # :::{dropdown} What the lesson found
 # The shipped model carries the cyst into every contrast. It paints healthy tissue over the enhancing lesion, and so must
 # any model: the three inputs are the same with it and without. It also leaves the plaque out of FLAIR, although T2 shows
-# it plainly. That is a failure of a small, briefly trained network. Has your longer run done better?
+# it plainly. That is a failure of a small, briefly trained network. And it leaves a ghost of the enhancing lesion in T1, where
+# there should be none. If you trained your own, has it done better?
 # :::
 #
 # ## 3. A quicker scan
@@ -131,8 +132,8 @@ lab.controls(
 # four. OT-CycleGAN learns to undo the damage from quick scans of some subjects and clean scans of others. It knows the
 # operator, so it needs only one generator and one critic.
 #
-# **Predict.** How many decibels will it gain over filling the gaps with zeros? Will it gain more on a *slower* scan than
-# the one it was trained for, or less?
+# **Predict.** How many decibels will it gain over filling the gaps with zeros? And on a *slower* scan than the one it was
+# trained for, with more of the columns measured?
 
 # %%
 restorer = lab.train(

@@ -5,6 +5,7 @@ reads back whole, so a write that is cut off spoils nothing. No file is renamed 
 would keep the old one in its bin, where it still takes room.
 """
 
+import io
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
@@ -141,14 +142,11 @@ def _whole_copies(shelf: Path) -> list[Copy]:
     """Oldest first. A failure of Drive itself is raised: it does not mean that a copy is bad."""
     copies = []
     for path in (shelf / slot for slot in SLOTS if (shelf / slot).exists()):
-        with path.open("rb") as file:
-            try:
-                with zipfile.ZipFile(file) as zipped:
-                    version, final = json.loads(zipped.comment)
-                    if zipped.testzip() is None:
-                        copies.append(Copy(version, final, path))
-            except (zipfile.BadZipFile, ValueError, EOFError):
-                continue
+        content = io.BytesIO(path.read_bytes())  # zipfile would call a failed read a bad file
+        with suppress(zipfile.BadZipFile, ValueError, EOFError), zipfile.ZipFile(content) as zipped:
+            version, final = json.loads(zipped.comment)
+            if zipped.testzip() is None:
+                copies.append(Copy(version, final, path))
     return sorted(copies)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from course_lib.data.archives import unpack
+from course_lib.data import archives
 from course_lib.data.pictures import SUFFIXES, find_pictures, fit, open_picture
 from course_lib.errors import CourseError
 from course_lib.files import write_atomically
@@ -12,7 +12,6 @@ from course_lib.labs.drive import Drive, NotCopied
 from course_lib.labs.folders import add_file, content_digest, visible_files
 from course_lib.show.pictures import encode
 
-ARCHIVES = (".zip", ".tar", ".gz", ".tgz")
 LISTED = 3  # files with a problem that are named
 
 
@@ -44,7 +43,7 @@ class Uploads:
         for path in visible_files(self.inbox):
             place = path.relative_to(self.inbox)
             try:
-                if path.suffix.lower() in ARCHIVES:
+                if path.suffix.lower() in archives.SUFFIXES:
                     problems += self._take_archive(path, place.with_suffix(""))
                 else:
                     self._take_picture(path, place)
@@ -60,15 +59,16 @@ class Uploads:
         return "\n".join([held if count else "No pictures yet.", *problems, *self._copy()])
 
     def _take_archive(self, path: Path, place: Path) -> list[str]:
-        problems = []
-        with unpack(path) as unpacked:
-            if not (pictures := find_pictures(Path(unpacked))):
-                raise CourseError(f"{path.name} holds no pictures.")
-            for picture in pictures:
-                try:
-                    self._take_picture(picture, place / picture.relative_to(unpacked))
-                except CourseError as error:
-                    problems.append(str(error).replace(unpacked, path.name))
+        problems: list[str] = []
+        scratch: list[object] = []  # keeps the unpacked files until they are read
+        unpacked = archives.unpack(path, scratch)
+        if not (pictures := find_pictures(unpacked)):
+            raise CourseError(f"{path.name} holds no pictures.")
+        for picture in pictures:
+            try:
+                self._take_picture(picture, place / picture.relative_to(unpacked))
+            except CourseError as error:
+                problems.append(str(error).replace(str(unpacked), path.name))
         return problems
 
     def _take_picture(self, path: Path, place: Path) -> None:

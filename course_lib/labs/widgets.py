@@ -20,7 +20,8 @@ def controls(
     stops = {name: list(values) for name, values in choices.items()}
     parameters = inspect.signature(draw).parameters
     knobs = {name: _knob(name, stops[name], parameters[name].default) for name in stops}
-    picture, note = ipywidgets.Image(format="png"), ipywidgets.HTML()
+    picture = ipywidgets.Image(format="png", layout={"max_width": "100%"})
+    note = ipywidgets.HTML()
     button = ipywidgets.Button(description="Keep this picture")
     drawn = None
 
@@ -28,7 +29,7 @@ def controls(
         nonlocal drawn
         drawn = draw(**{name: stops[name][knob.value] for name, knob in knobs.items()})
         picture.value, width = panels_png(as_panels(drawn))
-        picture.layout = {"width": f"{width}px", "max_width": "100%"}
+        picture.layout.width = f"{width}px"
 
     def on_change(change: object) -> None:
         note.value = _attempt(redraw)
@@ -52,8 +53,8 @@ def upload_box(uploads: Uploads) -> Any:
     button.layout.width = "240px"
     # A browser's message to the kernel has a size limit, past which it is dropped without a word.
     hint = (
-        "If nothing happens, the files are too large for this button. Drag them into "
-        f"{uploads.inbox} in the Files pane, and run this cell again."
+        "Large files may not get through this button (on Colab, even one photo). If the count "
+        f"does not rise, drag them into {uploads.inbox} in the Files pane, and run this cell again."
     )
     note = ipywidgets.HTML(_as_html(uploads.collect()))
 
@@ -61,7 +62,7 @@ def upload_box(uploads: Uploads) -> Any:
         note.value = _attempt(lambda: uploads.collect(uploaded_files(change["new"])))
 
     button.observe(on_upload, "value")
-    return ipywidgets.VBox([button, note, ipywidgets.HTML(f"<small>{escape(hint)}</small>")])
+    return ipywidgets.VBox([button, note, ipywidgets.HTML(_as_html(hint))])
 
 
 def uploaded_files(value: Any) -> list[tuple[str, bytes]]:
