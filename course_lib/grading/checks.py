@@ -1,6 +1,7 @@
 """The words in which checks are written."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import torch
@@ -8,7 +9,18 @@ from torch import Tensor
 
 from course_lib.grading.tasks import Assignment, Function, Mistake
 
-__all__ = ["Assignment", "Function", "Mistake", "call", "close", "expect", "require", "tensor"]
+__all__ = [
+    "Assignment",
+    "Function",
+    "Mistake",
+    "call",
+    "close",
+    "expect",
+    "gradients",
+    "number",
+    "require",
+    "tensor",
+]
 
 TOLERANCE = 1e-3  # far above float32's rounding on any machine, far below a mistake
 
@@ -51,6 +63,18 @@ def tensor(value: Any, shape: Sequence[int] | None = None, what: str = "The resu
         raise Mistake(f"{what} should have shape {tuple(shape)}, not {tuple(value.shape)}.")
     require(value.isfinite().all(), f"{what} holds NaN or infinity.")
     return value
+
+
+def number(value: Any, what: str = "The result") -> Tensor:
+    """`value` as a scalar tensor, whether it came from Python, NumPy or torch."""
+    require(value is None or isinstance(value, Real | Tensor), f"{what} should be a number.")
+    return tensor(torch.tensor(float(value)) if isinstance(value, Real) else value, (), what)
+
+
+def gradients(result: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
+    """The slopes of a scalar result, which are zero for an input that it does not depend on."""
+    require(result.requires_grad, "The result has no gradient. Stay in torch, and detach nothing.")
+    return torch.autograd.grad(result, inputs, materialize_grads=True)
 
 
 def call(function: Function, *args: Any, shape: Sequence[int] | None = None, **options: Any) -> Any:
