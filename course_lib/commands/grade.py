@@ -13,7 +13,7 @@ from course_lib.errors import CourseError, choose
 from course_lib.files import write_atomically
 from course_lib.grading import gradebook, gradescope, pages
 from course_lib.grading.catalogue import load_assignments, recognise
-from course_lib.grading.results import Grades, Result
+from course_lib.grading.results import Absence, Grades, Result
 from course_lib.grading.roster import Student, is_late, match, read_roster, sender
 from course_lib.grading.runner import Runner
 from course_lib.grading.submissions import collect
@@ -48,7 +48,8 @@ def grade(
     if not found:
         raise CourseError(f"There is no notebook or script in {', '.join(map(str, submissions))}.")
     results = [Result(one, recognise(one.code, known.values())) for one in found]
-    missing = _attribute(results, students, skipped)
+    _attribute(results, students)
+    missing = _absences(results, students or [], skipped)
     out.mkdir(parents=True, exist_ok=True)
     gradebook.join_marks(out / "marks.csv", results)  # first, so that a slip there costs no wait
     runner = Runner(_recorded_seed(out / "seed.txt", seed), checks, seconds, gigabytes)
@@ -56,12 +57,14 @@ def grade(
     def mark(result: Result) -> None:
         if result.assignment:
             result.marked = runner.run(result.submission.code, result.assignment)
-        pages.write_feedback(out, result)
+            result.flags += result.doubts
 
     with ThreadPoolExecutor(jobs or min(4, os.cpu_count() or 1)) as pool:
         list(tqdm(pool.map(mark, results), "Grading", len(results), disable=quiet or None))
     grades = Grades(results, runner.seed, missing, skipped)
     gradebook.write_grades(out / "grades.csv", grades)
+    for result in results:  # only now, as Ctrl-C ends running tasks and would leave false zeros
+        pages.write_feedback(out, result)
     for assignment in known.values():
         if theirs := [result for result in results if result.assignment is assignment]:
             pages.write_answers(out, assignment, theirs)
@@ -81,31 +84,44 @@ def autograder(
     return out
 
 
-def _attribute(
-    results: list[Result], students: list[Student] | None, skipped: list[str]
-) -> dict[Student, list[str]]:
-    """Give each result its student and its flags, and return who is missing."""
+def _attribute(results: list[Result], students: list[Student] | None) -> None:
+    """Give each result its student and its flags."""
     for result in results:
         name = result.submission.name
         result.student = match(name, students) if students else sender(name)
     work = [(r.student, r.assignment.name) if r.student and r.assignment else None for r in results]
-    copies = Counter(filter(None, work))
+    copies, due = Counter(filter(None, work)), _due(results)
     for result, key in zip(results, work, strict=True):
         flags = {
             "unreadable": result.submission.problem,
             "unrecognised": not result.assignment and not result.submission.problem,
             "unmatched": students and not result.student,
+            "other assignment": due and result.assignment and result.assignment.name not in due,
             "duplicate": key and copies[key] > 1,
             "late": is_late(result.submission.name),
         }
         result.flags = [flag for flag, raised in flags.items() if raised]
-    present = {result.student for result in results}
-    senders = {name: match(name, students or []) for name in skipped}
-    return {
-        student: [name for name in skipped if senders[name] == student]
-        for student in students or []
-        if student not in present
-    }
+
+
+def _due(results: list[Result]) -> list[str]:
+    """The assignments that more than half of the class handed in."""
+    work = {(r.student or r.submission.name, r.assignment.name) for r in results if r.assignment}
+    counts, size = Counter(name for _, name in work), len({who for who, _ in work})
+    return sorted(name for name, count in counts.items() if count > size / 2)
+
+
+def _absences(results: list[Result], students: list[Student], skipped: list[str]) -> list[Absence]:
+    """Who lacks which assignment. If none is clearly due, any will do."""
+    due, senders = _due(results), {name: match(name, students) for name in skipped}
+    absences = []
+    for student in students:
+        own = [result for result in results if result.student == student]
+        done = {result.assignment.name for result in own if result.assignment}
+        files = [r.submission.name for r in own if not r.assignment or r.assignment.name not in due]
+        files += [name for name in skipped if senders[name] == student]
+        lacking = [name for name in due if name not in done] if due or done else [""]
+        absences += [Absence(student, name, files) for name in lacking]
+    return absences
 
 
 def _recorded_seed(path: Path, seed: int | None) -> int:

@@ -8,6 +8,7 @@ import nbformat
 from course_lib.errors import CourseError
 from course_lib.files import write_atomically
 from course_lib.grading.notebooks import install_cell, make_notebook
+from course_lib.grading.submissions import collect
 
 
 def handout(
@@ -30,6 +31,10 @@ def handout(
             target = Path(out) / f"{master.stem}.ipynb"
             if target in notebooks:
                 raise CourseError(f"Two masters are called {master.name}.")
+            if _has_been_run(target):
+                raise CourseError(
+                    f"{target} has outputs, and may be somebody's work. Move it, or change --out."
+                )
             notebooks[target] = make_notebook(master, solutions)
             if install:
                 notebooks[target].cells.insert(0, install_cell(install))
@@ -37,3 +42,8 @@ def handout(
     for target, notebook in notebooks.items():
         write_atomically(target, (nbformat.writes(notebook) + "\n").encode())
     return list(notebooks)
+
+
+def _has_been_run(notebook: Path) -> bool:
+    found = collect([notebook])[0] if notebook.is_file() else []
+    return any(cell.outputs for submission in found for cell in submission.cells)

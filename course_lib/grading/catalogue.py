@@ -1,13 +1,15 @@
 """The assignments that a run of the grader knows, and which of them a submission answers."""
 
+import re
 import runpy
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from pathlib import Path
 
 from course_lib.errors import CourseError
-from course_lib.grading.program import Program
 from course_lib.grading.tasks import Assignment, Task, explain, load_assignment
+
+DEFINED = re.compile(r"^(?:[ \t]*def +|(?=\w+ *=[^=]))(\w+)", re.M)
 
 
 def load_assignments(names: Iterable[str], private: Sequence[str | Path]) -> dict[str, Assignment]:
@@ -33,8 +35,12 @@ def load_assignments(names: Iterable[str], private: Sequence[str | Path]) -> dic
 
 
 def recognise(code: Sequence[str], known: Iterable[Assignment]) -> Assignment | None:
-    """The assignment with the most tasks defined. Its name in the code breaks a tie."""
-    defined, text = Program(code).names, "\n".join(code)
+    """The assignment with the most tasks defined. Its name in the code breaks a tie.
+
+    The code is not parsed here, where no limit would stop one file from stalling the class.
+    """
+    text = "\n".join(code)
+    defined = set(DEFINED.findall(text))
     votes = [(2 * len(defined & a.tasks.keys()) + (a.name in text), a) for a in known]
     most = max(count for count, _ in votes)
     winners = [assignment for count, assignment in votes if count == most]

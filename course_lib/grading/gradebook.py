@@ -30,9 +30,9 @@ def write_grades(path: Path, grades: Grades) -> None:
                 "feedback": result.page,
             }
         )
-    for student, files in grades.missing.items():
+    for student, assignment, files in grades.missing:
         status = f"missing, but handed in {', '.join(files)}" if files else "missing"
-        rows.append({"student": student.name, "id": student.id, "status": status})
+        rows.append(dict(student=student.name, id=student.id, assignment=assignment, status=status))
     tasks = dict.fromkeys(name for result in grades.results for name in result.scores)
     columns = ["student", "id", "submission", "assignment", "status", *tasks, *TOTALS, "feedback"]
     write_sheet(path, columns, rows)
@@ -41,9 +41,9 @@ def write_grades(path: Path, grades: Grades) -> None:
 def join_marks(path: Path, results: Sequence[Result]) -> None:
     """Give each result the marks typed in `path`, and add a row there for each new one."""
     rows = read_sheet(path) if path.exists() else []
-    if rows and not {"submission", "assignment"} <= rows[0].keys():
-        raise CourseError(f"{path} has lost its column 'submission' or 'assignment'. Put it back.")
-    graded = {(r.submission.name, r.assignment.name): r for r in results if r.assignment}
+    if rows and "assignment" not in rows[0]:
+        raise CourseError(f"{path} has lost its column 'assignment'. Put it back.")
+    graded = {(r.submission.name.strip(), r.assignment.name): r for r in results if r.assignment}
     for (name, assignment), result in graded.items():
         answers = written.answers(result.submission.cells).items()
         texts = [(n, cell.text) for n, cells in answers for cell in cells if cell.kind != "code"]
@@ -53,14 +53,14 @@ def join_marks(path: Path, results: Sequence[Result]) -> None:
             raise CourseError(f"{path} has two rows for {name}. Delete one.")
         if not own and texts:  # the same answers under a new file name keep their marks
             strays = [row for row in rows if _key(row) not in graded]
-            own = [row for row in strays if row.get("fingerprint") == fingerprint]
+            own = [row for row in strays if _is_renamed(row, result, fingerprint)]
         if len(own) != 1:
             rows += (own := [{}])
         (row,) = own
         row.update(submission=name, assignment=assignment)
         row["student"] = result.student.name if result.student else row.get("student", "")
-        result.written, result.comment = _marks(path, row, result), row.get("comment", "")
-        if result.written and row.get("fingerprint") not in (None, "", fingerprint):
+        result.written, result.comment = _marks(path, row, result), row.get("comment", "").strip()
+        if result.written and row.get("fingerprint", "").strip() not in ("", fingerprint):
             result.flags.append("answers changed since marking")
         else:
             row["fingerprint"] = fingerprint
@@ -71,7 +71,13 @@ def join_marks(path: Path, results: Sequence[Result]) -> None:
 
 
 def _key(row: dict[str, str]) -> tuple[str, str]:
-    return row["submission"], row["assignment"]
+    return row["submission"].strip(), row["assignment"].strip()
+
+
+def _is_renamed(row: dict[str, str], result: Result, fingerprint: str) -> bool:
+    """A classmate's row stays theirs, even if the two gave the same answers."""
+    names = {row.get("student", "").strip(), result.student.name if result.student else ""}
+    return row.get("fingerprint", "").strip() == fingerprint and len(names - {""}) < 2
 
 
 def _marks(path: Path, row: dict[str, str], result: Result) -> dict[int, float]:

@@ -73,7 +73,7 @@ def mark(folder: Path, assignment: str, private: Sequence[str], seed: int) -> di
             "output": "\n".join([wanted.tasks[name].report(outcome), *notes]),
             "output_format": "text",
         }
-        for name, (outcome, notes) in best.marked.items()
+        for name, (outcome, notes, _) in best.marked.items()
     ]
     return {"output": f"Marked {best.submission.name}.", "output_format": "text", "tests": tests}
 

@@ -40,7 +40,7 @@ def install_cell(url: str) -> NotebookNode:
 def make_notebook(master: Path, solutions: bool = False) -> NotebookNode:
     """The student's notebook, or with `solutions` the solved one."""
     cells = []
-    for cell in jupytext.reads(master.read_text(encoding="utf-8"), fmt="py:percent").cells:
+    for cell in jupytext.reads(master.read_text(encoding="utf-8-sig"), fmt="py:percent").cells:
         if "solution" in cell.metadata.get("tags", []) and not solutions:
             continue
         if cell.cell_type == "code":

@@ -34,7 +34,8 @@ def write_answers(out: Path, assignment: Assignment, results: Sequence[Result]) 
         for result, questions, answers in zip(results, asked, answered, strict=True):
             added = questions.get(number, "").removeprefix(question).strip()
             cells = [Cell("markdown", added)] if added else []
-            entries.append((result, cells + answers.get(number, []), number in answers))
+            whole = number in written.closed(result.submission.cells)
+            entries.append((result, cells + answers.get(number, []), whole))
         _write(
             out / "answers" / assignment.name / f"question-{number}.html",
             "answers.html",

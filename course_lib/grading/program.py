@@ -24,7 +24,7 @@ IMPORTS = ast.Import, ast.ImportFrom
 TRAINING = {"backward", "step", "training_steps"}
 UNREADABLE = SyntaxError, ValueError, RecursionError, MemoryError
 MAGIC = re.compile(r"(\s*)(?:%time +(.+)|(?:[\w, ]+= *)?[%!?].*|[\w.]+\?+ *|pip .*)")
-TOP_LEVEL = re.compile(r"^(?=(?:def|class|import|from) |@|\w+ *[=(])", re.M)
+TOP_LEVEL = re.compile(r"""^(?=[A-Za-z_@"'])(?!(?:else|elif|except|finally)\b)""", re.M)
 
 
 @dataclass(eq=False)
@@ -58,11 +58,6 @@ class Program:
             for index, cell in enumerate(cells):
                 self._read(textwrap.dedent(cell), f"cell-{index + 1}")
         self.imported = {n for s in self.statements if isinstance(s.node, IMPORTS) for n in s.binds}
-
-    @property
-    def names(self) -> set[str]:
-        """Everything that the code defines, or tries to."""
-        return set(self.unreadable).union(*(s.binds for s in self.statements))
 
     def function(self, name: str) -> tuple[Function, list[str]]:
         """The named function in a namespace of its own, and notes on how it was found."""

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from course_lib.grading.roster import Student
 from course_lib.grading.runner import Marked
@@ -40,6 +41,15 @@ class Result:
         return dict(enumerate(self.assignment.questions, 1)) if self.assignment else {}
 
     @property
+    def doubts(self) -> list[str]:
+        """Lost marks that may be the fault of the grader's machine, and not of the student."""
+        lost = {name: marked for name, marked in self.marked.items() if marked.outcome.hint}
+        said = " ".join(text for m in lost.values() for text in (m.outcome.hint, *m.notes))
+        modules = dict.fromkeys(re.findall(r"No module named '([\w.]+)'", said))
+        stopped = [f"stopped in {name}" for name, marked in lost.items() if not marked.finished]
+        return stopped + [f"needs the module {module}" for module in modules]
+
+    @property
     def page(self) -> str:
         """A file name that is legal everywhere, and that no other submission shares."""
         name = self.submission.name
@@ -55,18 +65,24 @@ class Result:
         }
 
 
+class Absence(NamedTuple):
+    """A student with no work for an assignment, and whatever else they handed in."""
+
+    student: Student
+    assignment: str
+    files: list[str]
+
+
 @dataclass
 class Grades:
-    """`missing` maps each student with no gradable work to whatever else they handed in."""
-
     results: list[Result]
     seed: int
-    missing: dict[Student, list[str]]
+    missing: list[Absence]
     skipped: list[str]
 
     def attention(self) -> list[str]:
         """A line for everything that the instructor should look at."""
-        lines = [f"missing: {student.name or student.id}" for student in self.missing]
+        lines = [f"missing: {who.name or who.id} {what}".strip() for who, what, _ in self.missing]
         lines += [f"{flag}: {r.submission.name}" for r in self.results for flag in r.flags]
         lines += [f"skipped, not a notebook or script: {name}" for name in self.skipped]
         return sorted(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line) for line in lines)

@@ -13,9 +13,12 @@ from course_lib.grading.sheets import read_sheet
 CANVAS = re.compile(r"(?:^|/)(?P<name>[^/]*?)_(?P<late>LATE_)?(?P<id>\d{2,})_\d{3,}_", re.I)
 MOODLE = re.compile(r"(?:^|/)(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_")
 
-NAMES = "student", "full name", "name", "student name"
-IDS = "id", "identifier", "id number", "student id", "sis user id"
-LOGINS = "sis login id", "username", "login", "email", "email address"
+NAMES = "full name", "student name", "name", "student"
+FIRST_NAMES = "first name", "firstname", "given name", "forename"
+LAST_NAMES = "last name", "lastname", "surname", "family name"
+IDS = "id", "identifier", "id number", "student id", "student number", "sis user id"
+LOGINS = "sis login id", "username", "login", "email", "e-mail", "email address"
+CANVAS_ROWS = "points possible", "student, test", "test student"
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,21 @@ class Student:
 def read_roster(path: Path) -> list[Student]:
     """Canvas's gradebook, Moodle's grading worksheet, or any table with a column of names."""
     students = []
-    for row in read_sheet(path):
-        parts = (row.get(key, "") for key in ("first name", "last name", "surname"))
-        name = next((row[key] for key in NAMES if key in row), " ".join(parts)).strip()
-        ids = [row[key].strip().removeprefix("Participant ") for key in IDS if row.get(key)]
+    for cells in read_sheet(path, ("name", *NAMES, *LAST_NAMES, *IDS, "last_name")):
+        row = {key.replace("_", " "): " ".join(x.split()) for key, x in cells.items()}
+        whole, first, last = (
+            next((row[key] for key in keys if key in row), "")
+            for keys in (NAMES, FIRST_NAMES, LAST_NAMES)
+        )
+        # Beside a column of surnames, one headed Name may hold only the first names.
+        name = f"{first or whole} {last}".strip() if first or last not in whole else whole
+        numbers = [row[key] for key in IDS if row.get(key)]
+        ids = [number.removeprefix("Participant ").removesuffix(".0") for number in numbers]
         logins = [row[key].partition("@")[0] for key in LOGINS if row.get(key)]
-        if (name or ids) and name not in ("Points Possible", "Student, Test"):  # Canvas's own rows
+        if (name or ids) and name.lower() not in CANVAS_ROWS:
             students.append(Student(name, ids[0] if ids else "", (*ids, *logins)))
     if not students:
-        raise CourseError(
-            f"{path} lists no students. It needs a column headed Name, Student or Full name, "
-            "or two headed First name and Last name."
-        )
+        raise CourseError(f"{path} lists no students under its headings.")
     return list(dict.fromkeys(students))
 
 
@@ -62,9 +68,9 @@ def is_late(file: str) -> bool:
 def match(file: str, roster: Sequence[Student]) -> Student | None:
     """The one student whose file this is. Between two who fit, it never guesses."""
     if given := sender(file):  # the rest of the name is the student's own, and proves nothing
-        fits = [student for student in roster if student.id == given.id] or [
-            student for student in roster if "".join(_words(given.name)) in student.spellings
-        ]
+        named = [student for student in roster if "".join(_words(given.name)) in student.spellings]
+        # A roster may number its students otherwise than the platform, so a name outranks a number.
+        fits = [student for student in named or roster if student.id == given.id] or named
         return fits[0] if len(fits) == 1 else None
     words = _words(file)
     runs = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}

@@ -34,6 +34,7 @@ ENVIRONMENT = {
 class Marked(NamedTuple):
     outcome: Outcome
     notes: Sequence[str]
+    finished: bool = True  # False if a limit or an exit ended its process
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ class Runner:
         while tasks := [name for name in assignment.tasks if name not in marked]:
             states, reason = self._attempt(code, assignment.name, tasks)
             for name, state in states.items():
-                hint = state.get("hint", "") if state.get("done") else reason
-                marked[name] = Marked(Outcome(state.get("passed", 0), hint), state.get("notes", []))
+                done = state.get("done", False)
+                outcome = Outcome(state.get("passed", 0), state.get("hint", "") if done else reason)
+                marked[name] = Marked(outcome, state.get("notes", []), done)
         return marked
 
     def _attempt(

@@ -11,13 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import jupytext
 
 from course_lib.errors import CourseError
 
 MOST_BYTES = 100 * 10**6
+MOST_CODE = 2 * 10**6  # characters; an assignment has about a hundredth of this
 LITTER = re.compile(r"(^|/)(\._|\.DS_Store$|(__MACOSX|__pycache__|\.[^/.][^/]*)/)")
 NOT_A_NOTEBOOK = ValueError, KeyError, TypeError, AttributeError, RecursionError
 NOT_A_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
@@ -60,7 +61,7 @@ def collect(
         name = file.relative_to(root).as_posix()
         # A lone zip is the class's folder, so its name is no part of anyone's.
         inside = "" if [file] == paths else f"{name}/"
-        for key, submission in _open(name, file.stat().st_size, file.read_bytes, inside):
+        for key, submission in _open(name, file.stat().st_size, partial(file.open, "rb"), inside):
             while key in found:  # a zip may hold one name twice
                 key += " (again)"
             if submission:
@@ -93,24 +94,26 @@ def _files(path: Path, out: Path | None) -> list[Path]:
 
 
 def _open(
-    name: str, size: int, read: Callable[[], bytes], inside: str, depth: int = 0
+    name: str, size: int, opener: Callable[[], IO[bytes]], inside: str, depth: int = 0
 ) -> Iterator[tuple[str, Submission | None]]:
-    """Zips are read in memory, so no name inside one ever becomes a path."""
+    """Zips are never unpacked, so no name inside one ever becomes a path."""
     name = _printable(name)
     is_zip = name.lower().endswith(".zip")
     if size > MOST_BYTES and (depth or not is_zip):
-        problem = f"The file is larger than {MOST_BYTES // 10**6} MB."
+        problem = f"The file is larger than {MOST_BYTES // 10**6} MB. Clear its largest outputs."
         yield name, Submission(name, problem=problem) if is_zip or _kind(name) else None
         return
     try:
-        if not is_zip or depth > 2:
-            yield name, _read(name, read())
-            return
-        with zipfile.ZipFile(io.BytesIO(read())) as archive:
-            for member in sorted(archive.infolist(), key=lambda member: member.filename):
-                if not member.is_dir() and not LITTER.search(path := _member_name(member)):
-                    content, path = partial(archive.read, member), inside + path
-                    yield from _open(path, member.file_size, content, f"{path}/", depth + 1)
+        with opener() as file:
+            if not is_zip or depth > 2:
+                yield name, _read(name, file.read())
+                return
+            # The class's zip may be huge, and stays on disk. An inner one is slow to seek in.
+            with zipfile.ZipFile(io.BytesIO(file.read()) if depth else file) as archive:
+                for member in sorted(archive.infolist(), key=lambda member: member.filename):
+                    if not member.is_dir() and not LITTER.search(path := _member_name(member)):
+                        inner, path = partial(archive.open, member), inside + path
+                        yield from _open(path, member.file_size, inner, f"{path}/", depth + 1)
     except (*NOT_A_ZIP, OSError) as error:
         yield name, Submission(name, problem=f"The file could not be opened: {error}.")
 
@@ -132,21 +135,29 @@ def _kind(name: str) -> str | None:
 def _read(name: str, content: bytes) -> Submission | None:
     text, kind = decode(content).replace("\r\n", "\n"), _kind(name)
     is_notebook = text.lstrip().startswith("{") and '"cells"' in text
-    try:
-        if is_notebook or kind == "ipynb":
-            return Submission(name, [_cell(cell) for cell in json.loads(text)["cells"]])
-    except NOT_A_NOTEBOOK as error:
-        return Submission(name, problem=f"The file is not a readable notebook ({error}).")
-    if kind != "py":
+    if is_notebook or kind == "ipynb":
+        try:
+            found = Submission(name, [_cell(cell) for cell in json.loads(text)["cells"]])
+        except NOT_A_NOTEBOOK as error:
+            return Submission(name, problem=f"The file is not a readable notebook ({error}).")
+    elif kind == "py":
+        found = Submission(name, [Cell("code", text), *_prose(text[:MOST_CODE])])
+    else:
         return None
-    # Only the prose needs the script cut into cells, and a header is of no use for that.
+    if sum(map(len, found.code)) > MOST_CODE:
+        problem = f"The file has more than {MOST_CODE // 10**6} MB of code. Remove any pasted data."
+        return Submission(name, problem=problem)
+    return found
+
+
+def _prose(text: str) -> list[Cell]:
+    """The Markdown cells of a percent-format script."""
     body = text[text.find("# %%") :] if "# %% [markdown]" in text else ""
     try:
         cells = map(_cell, jupytext.reads(body, fmt="py:percent").cells)
-        prose = [cell for cell in cells if cell.kind == "markdown"]
+        return [cell for cell in cells if cell.kind == "markdown"]
     except NOT_A_NOTEBOOK:
-        prose = []
-    return Submission(name, [Cell("code", text), *prose])
+        return []
 
 
 def _cell(cell: dict[str, Any]) -> Cell:

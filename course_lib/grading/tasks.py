@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from course_lib.errors import CourseError, choose
@@ -155,12 +156,14 @@ def explain(error: BaseException, function: Function | None = None) -> str:
 
 @contextmanager
 def seeded(key: str) -> Iterator[None]:
-    """Fix `random` and torch's draws for a while, and leave the notebook's as they were."""
-    state = random.getstate()
+    """Fix the draws of Python, NumPy and torch for a while, and then restore the notebook's."""
+    state, numpy_state = random.getstate(), np.random.get_state()
     random.seed(key)
+    np.random.seed(random.Random(key).getrandbits(32))
     try:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.default_generator.manual_seed(random.getrandbits(63))
             yield
     finally:
         random.setstate(state)
+        np.random.set_state(numpy_state)

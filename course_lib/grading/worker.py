@@ -24,10 +24,11 @@ def work(job: dict[str, Any], log: Path) -> None:
             file.write(json.dumps({"task": task, **news}) + "\n")
 
     tasks = load_assignments(assignment_names(), job["private"])[job["assignment"]].tasks
-    program, me = Program(job["code"]), psutil.Process()
+    program, me = None, psutil.Process()
     for name in job["tasks"]:
         torch.set_default_dtype(torch.float32)  # whatever the task before has done
         record(name, cpu=sum(me.cpu_times()[:2]), memory=me.memory_info().rss)
+        program = program or Program(job["code"])  # within the limits, as parsing can stall too
         try:
             with seeded(f"{job['seed']} {name}"):
                 function, notes = program.function(name)

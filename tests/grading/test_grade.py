@@ -13,6 +13,7 @@ import course_lib
 from course_lib import CourseError
 from course_lib.cli import app
 from course_lib.grading.notebooks import PROMPT, SOLUTION
+from course_lib.grading.runner import Runner
 from course_lib.grading.sheets import read_sheet, write_sheet
 
 ROSTER = """Student,ID,SIS User ID,Section
@@ -130,11 +131,15 @@ def test_a_runaway_task_costs_only_itself(tmp_path, tiny_checks):
     assert result.scores == dict(a=1, b=0, c=0, d=0, e=2)
     for name, hint in zip("abcd", ["endless", "exit", "0.2 GB", "end the program"], strict=True):
         assert hint in result.marked[name].outcome.hint
+    assert result.flags == ["stopped in a", "stopped in b", "stopped in c"]
     assert not list(tmp_path.rglob("litter.txt")) and not Path("litter.txt").exists()
 
 
 def test_regrading_repeats_the_draws_and_joins_the_marks(tmp_path, tiny_checks):
-    (tmp_path / "work.py").write_text("def a(x): return 0\ndef b(x): return x")
+    (tmp_path / "work.py").write_text(
+        "import numpy\nimport absent\ndef a(x): raise ValueError(numpy.random.rand())\n"
+        "def b(x): return x\ndef c(x): return absent.f(x)"
+    )
     out = tmp_path / "out"
 
     def grade(**options):
@@ -146,8 +151,42 @@ def test_regrading_repeats_the_draws_and_joins_the_marks(tmp_path, tiny_checks):
     assert grade().results[0].marked == first.results[0].marked
     (row,) = read_sheet(out / "grades.csv")
     totals = [row[key] for key in ("score", "max_score", "total", "max_total", "unmarked")]
+    assert row["status"] == "needs the module absent"
     assert totals == ["2", "10", "2.5", "11", "0"]
     assert grade(seed=first.seed + 1).results[0].marked != first.results[0].marked
+
+
+def test_the_wrong_assignment_does_not_pass_for_the_right_one(tmp_path, tiny_checks, monkeypatch):
+    monkeypatch.setattr(Runner, "run", lambda *_: {})
+    (tmp_path / "class").mkdir()
+    (tmp_path / "roster.csv").write_text("Name\nAnn\nBob\nCyd\nDee")
+    for name, task in dict(Ann="a", Bob="a", Cyd="masked_norm", Dee="helper").items():
+        (tmp_path / "class" / f"{name}.py").write_text(f"def {task}(x): pass")
+    options = dict(checks=tiny_checks, roster=tmp_path / "roster.csv")
+    course_lib.grade([tmp_path / "class"], tmp_path / "out", **options)
+    rows = read_sheet(tmp_path / "out/grades.csv")
+    assert [(row["student"], row["assignment"][:1], row["status"]) for row in rows] == [
+        ("Ann", "9", "ok"),
+        ("Bob", "9", "ok"),
+        ("Cyd", "1", "other assignment"),
+        ("Dee", "", "unrecognised"),
+        ("Cyd", "9", "missing, but handed in Cyd.py"),
+        ("Dee", "9", "missing, but handed in Dee.py"),
+    ]
+
+
+def test_an_interrupted_run_writes_no_feedback(tmp_path, tiny_checks, monkeypatch):
+    def run(_, code, assignment):
+        if "b" in code[0]:
+            raise KeyboardInterrupt
+        return {}
+
+    monkeypatch.setattr(Runner, "run", run)
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text(f"def {name}(x): pass")
+    with pytest.raises(KeyboardInterrupt):
+        course_lib.grade(sorted(tmp_path.glob("?.py")), tmp_path / "out", checks=tiny_checks)
+    assert not (tmp_path / "out/feedback").exists()
 
 
 def test_mistakes_of_the_instructor_are_named(tmp_path, master):
@@ -157,7 +196,7 @@ def test_mistakes_of_the_instructor_are_named(tmp_path, master):
         (tmp_path / "absent", {}, "no file or folder"),
         (tmp_path / "empty", {}, "no notebook or script"),
         (master, dict(checks=[tmp_path / "typo.py"]), "unknown assignment"),
-        (master, dict(roster=tmp_path / "typo.py"), "lists no students"),
+        (master, dict(roster=tmp_path / "typo.py"), "no column headed"),
         (master, dict(roster=tmp_path / "out/grades.csv"), "overwritten"),
     ]:
         with pytest.raises(CourseError, match=message):

@@ -80,6 +80,19 @@ def test_handouts_are_valid_flat_and_start_with_the_install_cell(tmp_path, maste
         course_lib.handout(written[:1], tmp_path)
 
 
+def test_a_notebook_that_was_worked_in_is_not_overwritten(tmp_path):
+    (tmp_path / "m.py").write_text(SMALL, encoding="utf-8-sig")
+    for _ in range(2):
+        (path,) = course_lib.handout([tmp_path / "m.py"], tmp_path)
+    notebook = nbformat.read(path, 4)
+    assert notebook.cells[0].source.startswith("def f")
+    notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text="my result")]
+    nbformat.write(notebook, path)
+    with pytest.raises(CourseError, match="somebody's work"):
+        course_lib.handout([tmp_path / "m.py"], tmp_path)
+    assert "my result" in path.read_text()
+
+
 @pytest.mark.parametrize("found, calls", [(None, [("pip", f"install -q {URL}")]), ("here", [])])
 def test_the_install_cell_installs_only_what_is_missing(monkeypatch, found, calls):
     code, made = TransformerManager().transform_cell(install_cell(URL).source), []

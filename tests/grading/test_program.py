@@ -15,6 +15,9 @@ NOTEBOOKS = {
     "a shell cell": ["%%bash\nfor x in *; do echo $x; done", "K = 6", F],
     "a cell that raises": [f"1 / 0\nimport not_installed\nK = 6\n{F}"],
     "a slip in the same cell": [f"def g(:\n    pass\nK = 6\n@staticmethod\n{F}"],
+    "a slip just after it": ["def f():\n    return 6\nfor i in range(3)\n    print(i)"],
+    "Colab's script, with LaTeX in a string": ['def f():\n    return 6\n"""$\\underbrace x$"""'],
+    "a slip beside a branch": ["if False:\n    K = 0\nelse:\n    K = 6\nprint(K", F],
     "an indented cell": ["  def f():\n    return 6"],
     "a constant from a helper": ["def make():\n    return 6", "K = make()", F],
     "a table filled by a loop": ["T = []\nfor i in range(4):\n    T.append(i)", "K = sum(T)", F],
@@ -79,4 +82,6 @@ def test_the_assignment_is_known_from_the_code():
     assert recognise(["def g(): pass\ndef s(): pass", "checker('1-a')"], [one, two]) is two
     assert recognise(["def s(): pass", "checker('1-a')"], [one, two]) is one
     assert recognise(["def s(): pass"], [one, two]) is None
+    assert recognise(["  def g(:", "f == 1"], [one, two]) is two
+    assert recognise(["f = mine"], [one, two]) is one
     assert recognise(["print(1)"], [one]) is None

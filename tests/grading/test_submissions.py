@@ -46,6 +46,16 @@ def test_zips_within_zips_and_broken_files(tmp_path):
     ]
 
 
+def test_oversized_work_is_refused_and_the_rest_is_read(tmp_path):
+    with (tmp_path / "huge.ipynb").open("wb") as file:
+        file.truncate(100_000_001)
+    (tmp_path / "pasted.py").write_text("x = 1\n" * 400_000)
+    (tmp_path / "usual.ipynb").write_text(NOTEBOOK)
+    huge, pasted, usual = collect([tmp_path])[0]
+    assert "larger than 100 MB" in huge.problem and "2 MB of code" in pasted.problem
+    assert (huge.code, pasted.code, usual.code) == ([], [], ["x = 1"])
+
+
 def test_files_of_one_name_stay_apart(tmp_path):
     for name in ("ann", "bob"):
         (tmp_path / name).mkdir()
@@ -66,6 +76,12 @@ def test_files_of_one_name_stay_apart(tmp_path):
             Student("Jane Doe", "55", ("55", "jd7")),
         ),
         ("First name;Last name\nJane;Doe\n;", Student("Jane Doe")),
+        (
+            "Class list, spring\n\nName;Surname;Student_ID\nJane;Doe; 7.0",
+            Student("Jane Doe", "7", ("7",)),
+        ),
+        ("sep=;\r\nFull name;Surname\r\nDoe, Jane;Doe\r\n", Student("Doe, Jane")),
+        ("Student\tName\n7\tJane Doe", Student("Jane Doe")),
     ],
 )
 def test_rosters(tmp_path, text, student):
@@ -89,6 +105,8 @@ ROSTER = [
         ("liwei_105_9002_Ann Lee.ipynb", "105"),
         ("oneiljose_777_9003_work.ipynb", "103"),
         ("José O'Neil_888_assignsubmission_file_/work.ipynb", "103"),
+        ("Ann Lee_103_assignsubmission_file/work.ipynb", "101"),
+        ("Wei Li_101_assignsubmission_file/work.ipynb", None),
         ("Participant_104_assignsubmission_file/work.ipynb", "104"),
         ("Mary-Ann-Lee.ipynb", "102"),
         ("JON42/work.py", "103"),
@@ -107,7 +125,7 @@ def test_formulas_stay_text_and_come_back(tmp_path):
     write_sheet(tmp_path / "s.csv", ["name", "n"], [{"name": name, "n": 1} for name in names])
     lines = (tmp_path / "s.csv").read_text(encoding="utf-8-sig").splitlines()[1:]
     assert lines == [f'"\'{name}",1' for name in names[:7]] + ['"O\'Neil",1', '"李;=1",1']
-    assert [row["name"] for row in read_sheet(tmp_path / "s.csv")] == names
+    assert [row["name"] for row in read_sheet(tmp_path / "s.csv", ["name"])] == names
 
 
 def test_answers_are_gathered_with_added_cells_and_after_reordering():
@@ -129,6 +147,14 @@ def test_answers_are_gathered_with_added_cells_and_after_reordering():
         2: [],
         3: ["moved"],
     }
+
+
+def test_the_parts_of_an_answer_are_not_taken_for_other_questions():
+    texts = ["**Answer 1.** own", "*End of answer 1.*", "**Answer 5.**", "Answer 1: a part", "more"]
+    cells = [Cell("markdown", text) for text in [*texts, "*End of answer 5.*", "**Answer 6.**"]]
+    found = {n: [cell.text for cell in own] for n, own in written.answers(cells).items()}
+    assert found == {1: ["own"], 5: ["Answer 1: a part", "more"], 6: []}
+    assert written.closed(cells) == {1, 5}
 
 
 @pytest.mark.parametrize(
@@ -158,9 +184,9 @@ def test_only_pictures_inside_the_notebook_are_shown():
     assert "<img" not in prose_html("![](https://example.org/a.png)")
 
 
-def marked(path, name="a.ipynb", answer="Because."):
+def marked(path, name="a.ipynb", answer="Because.", student=None):
     cells = [Cell("markdown", f"**Answer 1.** {answer}")]
-    result = Result(Submission(name, cells), Assignment("1-a", [5, 5]))
+    result = Result(Submission(name, cells), Assignment("1-a", [5, 5]), student)
     join_marks(path, [result])
     return result
 
@@ -177,6 +203,38 @@ def test_marks_survive_a_spreadsheet_a_renaming_and_an_absence(tmp_path):
     changed = marked(path, "class/a.ipynb", "On second thoughts.")
     assert changed.written == {1: 3.5} and changed.flags == ["answers changed since marking"]
     assert [row["marker"] for row in read_sheet(path)] == ["JS", ""]
+
+
+def test_a_classmate_with_the_same_answers_does_not_take_the_marks(tmp_path):
+    path = tmp_path / "marks.csv"
+    marked(path, student=Student("Ann"))
+    (row,) = read_sheet(path)
+    write_sheet(path, list(row), [row | {"question 1": 4}])
+    assert marked(path, "b.ipynb", student=Student("Bob")).written == {}
+    assert marked(path, "c.ipynb", student=Student("Ann")).written == {1: 4}
+
+
+def test_notes_under_no_heading_are_kept(tmp_path):
+    path = tmp_path / "marks.csv"
+    path.write_text("Marks,,,\nsubmission,assignment,Question 1,\na.ipynb,1-a,4,ask Jo\n,,,")
+    assert marked(path).written == {1: 4}
+    assert [row["column 4"] for row in read_sheet(path)] == ["ask Jo"]
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        (b"submission,assignment,question 1,question 2\na.ipynb,1-a,3,5,4", "more cells"),
+        (b"file,assignment,question 1\na.ipynb,1-a,3", "no column headed 'submission'"),
+        (b'submission,assignment,comment\na.ipynb,1-a,"So\nb.ipynb,1-a,', "quotation marks"),
+        (b"PK\x03\x04\x14\x00", "as CSV"),
+    ],
+)
+def test_marks_that_could_be_misread_are_refused_and_left_in_place(tmp_path, content, message):
+    (tmp_path / "marks.csv").write_bytes(content)
+    with pytest.raises(CourseError, match=message):
+        marked(tmp_path / "marks.csv")
+    assert (tmp_path / "marks.csv").read_bytes() == content
 
 
 @pytest.mark.parametrize("typed", ["6", "-1", "nan", "good"])
