@@ -403,7 +403,11 @@ assert overshoot["z"] > 1.5 * overshoot["w"]
 # cannot be set beside published ones.
 #
 # ```{literalinclude} ../course_lib/metrics/perceptual.py
-# :pyobject: perceptual_distance
+# :pyobject: unit_features
+# ```
+#
+# ```{literalinclude} ../course_lib/metrics/perceptual.py
+# :pyobject: feature_gap
 # ```
 #
 # Despite its name, then, PPL is a mean squared *speed*. Write $v$ for the speed, and

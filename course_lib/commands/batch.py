@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
@@ -21,6 +22,7 @@ from course_lib.data.pictures import (
 )
 from course_lib.errors import CourseError, folded, needing_memory
 from course_lib.files import NoRoom
+from course_lib.memory import keep_freed_memory
 
 SIGNATURE = "Software", "course-lib"
 
@@ -40,28 +42,37 @@ def for_each_picture(
     folder, scratch = output_folder(out), list[object]()
     files = gather(inputs, folder, scratch)
     targets = _name_outputs(files, folder, count, [*files, *protected])
-    written, failures = [], []
-    for file in tqdm(files, unit="picture", disable=quiet or len(files) == 1):
-        try:
-            with needing_memory("Give a smaller --size."):
-                for picture, target in zip(make(file), targets[file], strict=True):
-                    save_output(picture, target)
-                    written.append(target)
-        except NoRoom:
-            raise
-        except CourseError as error:
-            failures.append(str(error) if isinstance(error, BadPicture) else f"{file}: {error}")
+    written, failures = list[Path](), list[str]()
+
+    def outputs() -> Iterator[tuple[Image.Image, Path]]:
+        for file in tqdm(files, unit="picture", disable=quiet or len(files) == 1):
+            try:
+                with needing_memory("Give a smaller --size."):
+                    yield from zip(make(file), targets[file], strict=True)
+                written.extend(targets[file])
+            except NoRoom:
+                raise
+            except CourseError as error:
+                failures.append(str(error) if isinstance(error, BadPicture) else f"{file}: {error}")
+
+    save_outputs(outputs())
     if failures:
         done = [f"The other {len(files) - len(failures)} were written to {folder}."] * bool(written)
         raise CourseError("\n".join(failures + done))
     return written
 
 
-def save_output(picture: Image.Image, path: Path) -> None:
-    """Write a PNG that a later command knows it may replace."""
+def save_outputs(outputs: Iterable[tuple[Image.Image, Path]]) -> None:
+    """Write PNGs that a later command knows it may replace, each while the next is being made."""
+    keep_freed_memory()
     signature = PngInfo()
     signature.add_text(*SIGNATURE)
-    save_picture(picture, path, pnginfo=signature)
+    with ThreadPoolExecutor(1) as writer:
+        saving: Future[None] = writer.submit(lambda: None)
+        for picture, path in outputs:
+            saving.result()
+            saving = writer.submit(save_picture, picture, path, pnginfo=signature, compress_level=1)
+        saving.result()
 
 
 def output_folder(out: PathLike) -> Path:

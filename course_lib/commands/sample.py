@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tqdm.auto import tqdm
 
-from course_lib.commands.batch import is_replaceable, output_folder, save_output
+from course_lib.commands.batch import is_replaceable, output_folder, save_outputs
 from course_lib.commands.models import load
 from course_lib.data.pictures import PathLike, to_picture
 from course_lib.errors import CourseError
@@ -38,6 +38,5 @@ def sample(
         raise CourseError(f"{foreign} is not an earlier output, and would be lost. Change --out.")
     pictures = (x for batch in sampler.stream(count, seed, truncation) for x in batch)
     bar = tqdm(targets, unit="picture", disable=quiet, delay=2)
-    for x, target in zip(pictures, bar, strict=True):
-        save_output(to_picture(x), target)
+    save_outputs(zip(map(to_picture, pictures), bar, strict=True))
     return targets

@@ -107,6 +107,8 @@ def gatys(
     styles = [describe(as_picture(s).to(batch)) if isinstance(s, Tensor) else s for s in given]
 
     def paint(x: Tensor, shares: Sequence[float]) -> Tensor:
+        if not any(shares):  # L-BFGS would chase the rounding error
+            return x
         own = describe(x)
         grams = own.grams
         for each, share in zip(styles, shares, strict=True):

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from course_lib.data.pictures import as_batch
 from course_lib.errors import CourseError
-from course_lib.metrics.perceptual import perceptual_distance, scaled_to
+from course_lib.metrics.perceptual import feature_gap, scaled_to, unit_features
 from course_lib.nets.codes import Codes
 from course_lib.ops.randomness import seeded
 
@@ -30,6 +30,7 @@ def project(
         raise CourseError(f"Projection needs at least one step, not {steps}.")
     with torch.no_grad():
         goal = _square(as_batch(picture).to(start.style), synthesise(start).shape[2])
+        wanted = unit_features(goal)
     start = start[[0] * len(goal)]
     shift = torch.zeros_like(start.style[:, : None if per_layer else 1], requires_grad=True)
     content = tuple(part.clone().requires_grad_() for part in start.content)
@@ -45,7 +46,7 @@ def project(
             optimiser.param_groups[0]["lr"] = RATE * min(1, 2 * left, (step + 1) / 10)
             output = synthesise(codes(JITTER * left**2))  # early jitter escapes poor minima
             pixel_error = (output - goal).square().mean((1, 2, 3))
-            errors = perceptual_distance(output, goal) + PIXEL_WEIGHT * pixel_error
+            errors = feature_gap(unit_features(output), wanted) + PIXEL_WEIGHT * pixel_error
             errors.sum().backward(inputs=[shift, *content])
             optimiser.step()
             optimiser.zero_grad()

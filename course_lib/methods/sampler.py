@@ -1,7 +1,8 @@
 """What the methods that draw pictures from codes share: inference, previews and scores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -19,6 +20,7 @@ from course_lib.metrics.perceptual import deep_features
 from course_lib.metrics.report import MODEL, REAL, UNTRAINED, Scores, sample_scores
 from course_lib.nets.codes import Codes
 from course_lib.nets.style_generator import Stage, StyleGenerator
+from course_lib.ops.convolution import fast_convolutions
 from course_lib.ops.randomness import seeded
 
 PREVIEWED, MOST_EVALUATED, AVERAGED = 8, 1000, 4096
@@ -54,7 +56,7 @@ class Sampler(Method[S]):
     ) -> Iterator[Tensor]:
         """The pictures of `sample`, a few at a time."""
         _check_count(count)
-        centre = self.mean_style()
+        centre = cache(self.mean_style)
         # Always whole batches: the last bits of a convolution depend on the batch size.
         for first in range(0, count, self._batch):
             codes = self._mapped(self.draws(self._batch, seed, first))
@@ -62,7 +64,7 @@ class Sampler(Method[S]):
 
     def codes(self, count: int, seed: int = 0, truncation: float | None = None) -> Codes:
         """The codes behind `sample`, to be edited and given to `render`."""
-        return self._truncated(self._mapped(self.draws(count, seed)), truncation, self.mean_style())
+        return self._truncated(self._mapped(self.draws(count, seed)), truncation, self.mean_style)
 
     def draws(self, count: int, seed: int = 0, first: int = 0) -> Codes:
         """The random numbers behind `codes`, with z in the place of w; alike on every device."""
@@ -77,7 +79,9 @@ class Sampler(Method[S]):
     def render(self, codes: Codes) -> Tensor:
         """The pictures of some codes, in [-1, 1]."""
         starts = range(0, len(codes), self._batch)
-        return torch.cat([self.synthesise(codes[n : n + self._batch]) for n in starts]).clamp(-1, 1)
+        with fast_convolutions(self.device):
+            pictures = [self.synthesise(codes[n : n + self._batch]) for n in starts]
+        return torch.cat(pictures).clamp(-1, 1)
 
     def synthesise(self, codes: Codes) -> Tensor:
         """`render` in one batch, unclipped and with gradients."""
@@ -155,11 +159,14 @@ class Sampler(Method[S]):
     def _mapped(self, drawn: Codes) -> Codes:
         return self.generator.map(drawn)
 
-    def _truncated(self, codes: Codes, psi: float | None, centre: Tensor) -> Codes:
+    def _truncated(self, codes: Codes, psi: float | None, centre: Callable[[], Tensor]) -> Codes:
         psi = self.settings.truncation if psi is None else psi
         if not -2 <= psi <= 2:
             raise CourseError(f"Truncation must lie between -2 and 2, not {psi}. 1 means none.")
-        pulled = replace(codes, style=centre + psi * (codes.style - centre))
+        if psi == 1:
+            return replace(codes, style=codes.style.clone())  # each layer's own, to be edited
+        mean = centre()
+        pulled = replace(codes, style=mean + psi * (codes.style - mean))
         layers = range(min(self.settings.truncated_layers, codes.style.shape[1]))
         return codes.mix(pulled, style=layers)
 

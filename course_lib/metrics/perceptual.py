@@ -61,12 +61,20 @@ def perceptual_distance(x: Tensor, y: Tensor) -> Tensor:
 
     It is not LPIPS, which also weights each channel by people's judgements.
     """
-    vgg = load_vgg("relu4_3", x.device)
+    return feature_gap(unit_features(x), unit_features(y))
+
+
+def unit_features(x: Tensor) -> list[Tensor]:
+    """Four layers of VGG, with each position's vector scaled to length 1."""
     if min(x.shape[2:]) > STYLE_LOSS_SIZE:
-        x, y = scaled_to(x, STYLE_LOSS_SIZE), scaled_to(y, STYLE_LOSS_SIZE)
-    layers = zip(vgg(x, DISTANCE_LAYERS), vgg(y, DISTANCE_LAYERS), strict=True)
-    gaps = [(F.normalize(a) - F.normalize(b)).square().sum(1).mean((1, 2)) for a, b in layers]
-    return torch.stack(gaps).sum(0)
+        x = scaled_to(x, STYLE_LOSS_SIZE)
+    return [F.normalize(layer) for layer in load_vgg("relu4_3", x.device)(x, DISTANCE_LAYERS)]
+
+
+def feature_gap(these: list[Tensor], those: list[Tensor]) -> Tensor:
+    """The squared distance, averaged over the positions and summed over the layers."""
+    layers = zip(these, those, strict=True)
+    return torch.stack([(a - b).square().sum(1).mean((1, 2)) for a, b in layers]).sum(0)
 
 
 def style_distance(x: Tensor, y: Tensor) -> float:

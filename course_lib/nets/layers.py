@@ -1,10 +1,13 @@
 """Layers that several networks share."""
 
+from typing import TypeVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 EPS = 1e-5
+N = TypeVar("N", bound=nn.Module)
 
 
 def fused_instance_norm(
@@ -55,6 +58,36 @@ class ReflectedConv(nn.Conv2d):
         return super().forward(x)
 
 
+class DoublingConv(nn.Conv2d):
+    """Repeat each pixel 2 x 2 times, then convolve 3 x 3, for 4/9 of the work.
+
+    The input comes with a border of one pixel, which stands for the padding.
+    """
+
+    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
+        super().__init__(inputs, outputs, 3, bias=bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = F.conv_transpose2d(x, _boxed(self.weight).flip(2, 3).transpose(0, 1), None, 2, 3)
+        # Given its bias, a transposed convolution makes a CPU take a far slower kernel.
+        return y if self.bias is None else y + self.bias.to(y.dtype)[:, None, None]
+
+
+class HalvingConv(nn.Conv2d):
+    """Convolve 3 x 3, then average each 2 x 2 block, for 4/9 of the work."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, _boxed(self.weight) / 4, self.bias, 2, 1)
+
+
+def _boxed(kernel: Tensor) -> Tensor:
+    """The 4 x 4 kernel that does the work of a 3 x 3 one and of a 2 x 2 sum."""
+    return F.avg_pool2d(kernel, 2, stride=1, padding=1) * 4
+
+
 def initialise(network: nn.Module) -> None:
     """Start as Pix2Pix and CycleGAN do: weights N(0, 0.02²), gains N(1, 0.02²), no bias."""
     for layer in network.modules():
@@ -72,6 +105,14 @@ def initialise_he(network: nn.Module) -> None:
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
+
+
+def laid_out(network: N) -> N:
+    """On a CPU, store the kernels channels-last. The features follow, and convolve faster."""
+    for parameter in network.parameters():
+        if parameter.ndim == 4 and parameter.is_cpu:
+            parameter.data = parameter.data.to(memory_format=torch.channels_last)
+    return network
 
 
 def planes(label: Tensor, like: Tensor) -> Tensor:

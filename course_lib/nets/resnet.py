@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from course_lib.nets.layers import InstanceNorm, ReflectedConv, initialise
+from course_lib.nets.layers import DoublingConv, InstanceNorm, ReflectedConv, initialise
 from course_lib.nets.tiling import PictureNetwork
 
 
@@ -84,7 +84,7 @@ def _halved(inputs: int, outputs: int, smooth: bool) -> list[nn.Module]:
 
 def _doubled(inputs: int, outputs: int, smooth: bool) -> list[nn.Module]:
     if smooth:
-        return [nn.Upsample(scale_factor=2), *_activated(ReflectedConv(inputs, outputs, 3))]
+        return [nn.ReplicationPad2d(1), *_activated(DoublingConv(inputs, outputs))]
     return _activated(nn.ConvTranspose2d(inputs, outputs, 3, 2, 1, output_padding=1))
 
 

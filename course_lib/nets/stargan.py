@@ -5,7 +5,13 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from course_lib.nets.layers import InstanceNorm, doubling_widths, initialise_he, planes
+from course_lib.nets.layers import (
+    DoublingConv,
+    InstanceNorm,
+    doubling_widths,
+    initialise_he,
+    planes,
+)
 from course_lib.nets.tiling import PictureNetwork
 
 
@@ -51,7 +57,8 @@ class LabelGenerator(PictureNetwork):
         self.decoder = nn.Sequential()
         for inputs, outputs in pairwise(reversed(widths)):
             if smooth:
-                self.decoder.extend([nn.Upsample(scale_factor=2), *layer(inputs, outputs, 3)])
+                doubling = DoublingConv(inputs, outputs, bias=not norm)
+                self.decoder.extend([nn.ZeroPad2d(1), doubling, *normalised(outputs)])
             else:
                 up = nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=not norm)
                 self.decoder.extend([up, *normalised(outputs)])

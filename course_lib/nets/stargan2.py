@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from course_lib.nets.layers import InstanceNorm, doubling_widths
+from course_lib.nets.layers import DoublingConv, HalvingConv, InstanceNorm, doubling_widths
 from course_lib.nets.tiling import PictureNetwork
 
 
@@ -21,7 +21,9 @@ class DownBlock(nn.Module):
             return [InstanceNorm(inputs, affine=True)] * norm + [nn.LeakyReLU(0.2)]
 
         pool = [nn.AvgPool2d(2)] * halve
-        self.correction = nn.Sequential(*activation(), nn.Conv2d(inputs, inputs, 3, 1, 1), *pool)
+        first = HalvingConv(inputs, inputs) if halve else nn.Conv2d(inputs, inputs, 3, 1, 1)
+        # The identity holds the pooling's place, since saved weights are named by their places.
+        self.correction = nn.Sequential(*activation(), first, *[nn.Identity()] * halve)
         self.correction.extend([*activation(), nn.Conv2d(inputs, outputs, 3, 1, 1)])
         self.skip = nn.Sequential(*pool, _matched(inputs, outputs))
 
@@ -47,12 +49,13 @@ class UpBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, double: bool, style: int) -> None:
         super().__init__()
         self.resize = nn.Upsample(scale_factor=2) if double else nn.Identity()
-        self.norm1, self.conv1 = StyledNorm(inputs, style), nn.Conv2d(inputs, outputs, 3, 1, 1)
+        self.norm1 = StyledNorm(inputs, style)
+        self.conv1 = DoublingConv(inputs, outputs) if double else nn.Conv2d(inputs, outputs, 3)
         self.norm2, self.conv2 = StyledNorm(outputs, style), nn.Conv2d(outputs, outputs, 3, 1, 1)
         self.skip = _matched(inputs, outputs)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        h = self.conv1(self.resize(F.leaky_relu(self.norm1(x, style), 0.2)))
+        h = self.conv1(F.pad(F.leaky_relu(self.norm1(x, style), 0.2), [1] * 4))
         h = self.conv2(F.leaky_relu(self.norm2(h, style), 0.2))
         return (self.resize(self.skip(x)) + h) / math.sqrt(2)
 

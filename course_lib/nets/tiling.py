@@ -4,14 +4,17 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from course_lib.nets.layers import InstanceNorm
+from course_lib.ops.convolution import fast_convolutions
 
 MOST_PIXELS = 1280 * 1280  # run at once; the widest network here then needs about 2 GB
+CACHED_PIXELS = 256 * 256  # a CPU is quicker on a batch that fits its cache
 
 
 class PictureNetwork(nn.Module):
@@ -45,11 +48,11 @@ def run_any_size(
     Each of the `conditions`, such as a label or a style, has a row for each picture.
     """
     pixels = math.prod(network.round_up(side) for side in x.shape[2:])
-    count = max(1, most_pixels // pixels)
+    count = max(1, min(most_pixels, CACHED_PIXELS if x.is_cpu else most_pixels) // pixels)
     parts = zip(*(each.split(count) for each in (x, *conditions)), strict=True)
-    if pixels <= most_pixels:
-        return torch.cat([network.padded(*part) for part in parts])
-    return torch.cat([_in_tiles(network, most_pixels, *part) for part in parts])
+    run = network.padded if pixels <= most_pixels else partial(_in_tiles, network, most_pixels)
+    with fast_convolutions(x.device):
+        return torch.cat([run(*part).contiguous() for part in parts])
 
 
 def _in_tiles(network: PictureNetwork, most_pixels: int, x: Tensor, *conditions: Tensor) -> Tensor:

@@ -10,7 +10,8 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from course_lib.errors import CourseError
-from course_lib.nets.layers import ReflectedConv
+from course_lib.nets.layers import ReflectedConv, laid_out
+from course_lib.ops.convolution import fast_convolutions
 
 REPOSITORY = "timm/vgg16.tv_in1k"
 FILE_VARIABLE = "COURSE_LIB_VGG"  # names a local copy of the weights, for a machine with no network
@@ -51,7 +52,8 @@ class VGG(nn.Module):
         found = {}
         x = (x - self.mean) / self.deviation
         for name, layer in zip(self.names, self.features, strict=True):
-            x = layer(x)
+            with fast_convolutions(x.device):
+                x = layer(x)
             if name in layers:
                 found[name] = x
             if len(found) == len(layers):
@@ -68,7 +70,7 @@ def load_vgg(
         vgg = VGG(last, mirrored)
     with safe_open(_weights_file(), "pt") as weights:
         vgg.load_state_dict({name: weights.get_tensor(name) for name in vgg.state_dict()})
-    return vgg.requires_grad_(False).eval().to(device)
+    return laid_out(vgg.requires_grad_(False).eval().to(device))
 
 
 def _weights_file() -> Path:

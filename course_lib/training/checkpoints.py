@@ -17,6 +17,7 @@ from course_lib.errors import CourseError
 from course_lib.files import write_atomically
 from course_lib.methods import find_method
 from course_lib.methods.contract import Method
+from course_lib.nets.layers import laid_out
 from course_lib.ops.randomness import seeded
 
 FORMAT = 1
@@ -116,4 +117,4 @@ def load_model(path: Path, device: torch.device) -> Method:
         model = kind(kind.settings_from(record["settings"]), Description(**fields)).for_inference()
     model.load_state_dict(read_tensors(path))
     model.record = record
-    return model.to(device)
+    return laid_out(model.to(device))

@@ -7,6 +7,7 @@ from typing import Self
 import torch
 
 from course_lib.errors import CourseError, choose
+from course_lib.ops.convolution import gains_from_routes
 from course_lib.training.team import Team
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -36,6 +37,7 @@ class Hardware:
     channels_last: bool = False
     fused: bool = False
     replay: bool = False  # steps as CUDA graphs
+    routes: bool = False  # wide convolutions as matrix products
     team: Team = field(default_factory=Team)
 
     @classmethod
@@ -50,7 +52,8 @@ class Hardware:
         # On CUDA, mirror padding and instance norm copy a channels-last tensor, and undo its gain.
         on_cpu, on_cuda = found.type == "cpu", found.type == "cuda"
         replay = on_cuda and team.size == 1
-        return cls(found, dtype, channels_last=on_cpu, fused=True, replay=replay, team=team)
+        routes = dtype == torch.float32 and gains_from_routes(found)
+        return cls(found, dtype, on_cpu, fused=True, replay=replay, routes=routes, team=team)
 
     @property
     def layout(self) -> torch.memory_format:

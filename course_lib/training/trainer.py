@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 
 from course_lib.data.feeds import Feed
+from course_lib.memory import keep_freed_memory
 from course_lib.methods.contract import Method
+from course_lib.nets.layers import laid_out
 from course_lib.ops.randomness import seeded
 from course_lib.training.hardware import Hardware
 from course_lib.training.replay import Replayer
@@ -21,14 +23,17 @@ class Trainer:
     def __init__(self, method: Method, feed: Feed, hardware: Hardware, seed: int = 0) -> None:
         self.method, self.feed, self.hardware, self.seed = method, feed, hardware, seed
         method.to(hardware.device).train()
-        for parameter in method.parameters():
-            if parameter.ndim == 4:
-                parameter.data = parameter.data.to(memory_format=hardware.layout)
+        if hardware.channels_last:
+            keep_freed_memory()
+            laid_out(method)
         self.model = method.for_inference()
         self.updates = Updates(method, hardware)
         self.replayer = Replayer(self.updates.take_step)
         self.sources = [method.get_parameter(name) for name, _ in self.model.named_parameters()]
         self.averages = list(self.model.parameters())
+        if not method.settings.ema:  # the model is then the method's own weights, and no copy
+            for average, source in zip(self.averages, self.sources, strict=True):
+                average.data = source.data
         self.buffers = [(b, method.get_buffer(name)) for name, b in self.model.named_buffers()]
 
     @property
@@ -60,7 +65,7 @@ class Trainer:
     def state(self) -> dict[str, Tensor]:
         parts = {
             "method": self.method.state_dict(),
-            "model": self.model.state_dict(),
+            "model": {name: x.clone() for name, x in self.model.state_dict().items()},
             "updates": self.updates.state(),
         }
         return {f"{name}.{key}": part[key] for name, part in parts.items() for key in part}
@@ -76,7 +81,8 @@ class Trainer:
 
     @torch.no_grad()
     def _average(self, half_life: float) -> None:
-        kept = 0.5 ** (1 / half_life) if half_life else 0.0
-        torch._foreach_lerp_(self.averages, self.sources, 1 - kept)  # type: ignore[arg-type]
+        if half_life:
+            moved = 1 - 0.5 ** (1 / half_life)
+            torch._foreach_lerp_(self.averages, self.sources, moved)  # type: ignore[arg-type]
         for copy, source in self.buffers:
             copy.copy_(source)

@@ -3,11 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 
 from course_lib.methods.contract import Method, Optimiser, Terms
+from course_lib.ops.convolution import MatrixRoutes
 from course_lib.training.hardware import Hardware
 from course_lib.training.replay import Batch, Logged
 
@@ -20,6 +22,7 @@ class Updates:
     def __init__(self, method: Method, hardware: Hardware) -> None:
         self.number, self.progress = 0, torch.zeros((), device=hardware.device)
         self.method, self.hardware = method, hardware
+        self.routed = hardware.routes and any(p.ndim == 4 for p in method.parameters())
         self.recipes = method.optimisers()
         self.optimisers = {name: self._adam(recipe) for name, recipe in self.recipes.items()}
         self.scaler = torch.GradScaler(
@@ -38,7 +41,7 @@ class Updates:
 
     def take_step(self, batch: Batch) -> Logged:
         self.phases = []
-        with self.hardware.autocast():
+        with self.hardware.autocast(), MatrixRoutes() if self.routed else nullcontext():
             self.method.training_step(batch, self)
         return self.phases
 

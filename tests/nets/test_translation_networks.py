@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from course_lib.nets.layers import InstanceNorm
+from course_lib.nets.layers import DoublingConv, HalvingConv, InstanceNorm
 from course_lib.nets.patchgan import PatchGAN
 from course_lib.nets.pool import ImagePool
 from course_lib.nets.resnet import ResNetGenerator
@@ -102,3 +102,15 @@ def test_the_pool_hands_back_each_fake_once_and_about_half_are_old(batch, device
     assert shown.min() > 0  # never an empty slot
     later = torch.cat([shown[6:].flatten(), pool.stored.flatten()])
     assert len(later.unique()) == len(later)
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 6, 6), (1, 3, 5, 8)])
+def test_folded_resampling_equals_resampling_and_convolving_in_turn(shape):
+    torch.manual_seed(0)
+    x, up, down = torch.randn(shape), DoublingConv(3, 4), HalvingConv(3, 4)
+    large = F.interpolate(x, scale_factor=2)
+    for before, after in (("constant", "constant"), ("replicate", "reflect")):
+        expected = F.conv2d(F.pad(large, [1] * 4, after), up.weight, up.bias)
+        torch.testing.assert_close(up(F.pad(x, [1] * 4, before)), expected)
+    expected = F.avg_pool2d(F.conv2d(x, down.weight, down.bias, padding=1), 2)
+    torch.testing.assert_close(down(x), expected)

@@ -36,6 +36,8 @@ class Slope(Method):
 
 
 class NoData:
+    example_axis = 0
+
     def batch(self, seed, step, count):
         return ()
 
