@@ -21,6 +21,7 @@ NOTEBOOKS = [name for name in PAGES if (ROOT / f"{name}.py").exists()]
 LABS = [name for name in NOTEBOOKS if name.startswith("labs/")]  # shown without being run
 EXECUTED = [name for name in NOTEBOOKS if name not in LABS]
 SLIDERS = [name for name in EXECUTED if "show.slider(" in (ROOT / f"{name}.py").read_text()]
+SHARED = re.compile(r"/_static/|/searchindex\.js")  # fetched once for the whole book
 
 
 def file_of(link, folder=SITE):
@@ -65,7 +66,7 @@ def test_page_is_whole_and_asks_no_other_host(page, address, name):
     asked = set()
     page.on("request", lambda request: asked.add(request.url))
     visit(page, f"{address}{name}.html")
-    own = [url for url in asked if url.startswith(address) and "/_static/" not in url]
+    own = [url for url in asked if url.startswith(address) and not SHARED.search(url)]
     assert sum(file_of(url.removeprefix(address)).stat().st_size for url in own) < 3e6
     unfold(page)
     assert (strangers, missing) == ([], [])
@@ -100,7 +101,7 @@ def test_the_menu_leads_to_every_page(page, screen, address):
     visit(page, f"{address}book/notation.html")
     if screen == "phone":
         page.locator("button.primary-toggle:visible").tap()
-    for toggle in page.locator("nav.bd-links summary").all():
+    for toggle in page.locator("nav.bd-links summary .toctree-toggle").all():
         toggle.click()
     links = page.locator("nav.bd-links a.reference:visible")
     links.first.wait_for()

@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    for module in ("assets", "citations", "downloads", "execution", "listings"):
+    for module in ("assets", "citations", "demos", "downloads", "execution", "listings"):
         app.setup_extension(f"booktools.{module}")
     for module in ("addresses", "api", "launch", "library"):
         app.setup_extension(f"booktools.{module}")
