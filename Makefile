@@ -29,6 +29,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/npm run --silent lint
 
 unit-tests: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2

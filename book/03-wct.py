@@ -469,8 +469,15 @@ def compare(content, style):
 # %% [markdown]
 # ### On point clouds
 #
-# We draw 30 pairs of Gaussian clouds in each of several dimensions. Each cloud is white noise times
-# a matrix of random numbers, so the two have unrelated axes.
+# Start with two channels, where you can move the covariances yourself. Give the two ellipses the same
+# axes, and WCT costs no more than the optimal map. Set both upright, and AdaIN joins them.
+
+# %% tags=["plot"]
+show.demo("ellipses")
+
+# %% [markdown]
+# Now we draw 30 pairs of Gaussian clouds in each of several dimensions. Each cloud is white noise
+# times a matrix of random numbers, so the two have unrelated axes.
 
 # %% tags=["plot"]
 COLOURS = {"AdaIN": show.INK, "WCT": show.MAGENTA, "Optimal": show.OLIVE}

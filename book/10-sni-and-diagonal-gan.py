@@ -590,6 +590,14 @@ assert errors[:-1].max() > 1.3 * errors[-1]
 # and the face comes apart. All the gates are made from one $\Content{c}$, and training never mixed
 # two contents, so nothing asked them to work separately.
 #
+# Moved together, they work. Below you can slide all the content from one face to another, or the style
+# at the layers that you choose. Switch to StyleGAN to compare: it has noise in place of the gates, so
+# its coarse styles must hold the pose.
+
+# %% tags=["plot"]
+show.demo("faces")
+
+# %% [markdown]
 # ## Who controls what?
 #
 # A grid of faces can be persuasive and still hide a leak. But we know the five content factors and

@@ -49,6 +49,13 @@ show.figure(
 # others, and the same method serves them all. We take its two losses in turn, then its two
 # networks. You will need the game of [lesson 6](06-adversarial-training.py).
 #
+# First, try the model. Start from the empty face, and give it eyes and a mouth. Then draw something
+# that is not a face, and see what colours it guesses.
+
+# %% tags=["plot"]
+show.demo("emoji")
+
+# %% [markdown]
 # ## What subtraction learns
 #
 # The data are aligned pairs $(x, y)$. The generator gets the input $x$ and some noise $z$, and the
@@ -807,6 +814,13 @@ for shipped in (model, painter):
     assert s.l1 < 100 and s.dropout < 0.5 and s.batch > 1 and s.lr > 2e-4 and s.augment != "none"
     assert 0.5e6 < sum(p.numel() for p in shipped.generator.parameters()) < 1.5e6
 assert (model.data.size, painter.data.size) == (64, 128)
+
+# %% [markdown]
+# Now be the architect. Pick a label and drag a rectangle. The label `facade` is bare wall, so it also
+# rubs out.
+
+# %% tags=["plot"]
+show.demo("facade")
 
 # %% [markdown]
 # :::{admonition} Where these models depart from the paper

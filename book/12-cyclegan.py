@@ -672,6 +672,13 @@ for name, x in photos.items():
 # tones, though not every detail. Each tower and tree stays where it stood. This small model has
 # learned a palette and a texture, and nobody would take its grain for Monet's brush.
 #
+# Try it on a photograph of your own. The model runs in this page, so the picture never leaves your
+# device.
+
+# %% tags=["plot"]
+show.demo("monet")
+
+# %% [markdown]
 # ### How close to the hidden answer?
 #
 # For the shipped emoji model, we can open the envelope.

@@ -331,6 +331,13 @@ show.figure(
 assert faces_recognised(drawn, "long-hair") > 0.95 and l1_loss(drawn, redrawn) > 0.18
 
 # %% [markdown]
+# Now pick your own pairs. Keep a source and step through the references, and then do the reverse. What
+# stays the same each time?
+
+# %% tags=["plot"]
+show.demo("reference")
+
+# %% [markdown]
 # ## Each term removed in turn
 #
 # These runs are **recorded**, not live. Each has one seed and only 1,600 steps, so its faces are

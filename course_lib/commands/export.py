@@ -37,7 +37,6 @@ def export(
         ) from error
     if path.exists() and read_metadata(path) is None:
         raise CourseError(f"{path} is not an earlier export, and would be lost. Change --out.")
-    path.parent.mkdir(parents=True, exist_ok=True)
     data = frozen.data
     facts = {"method": frozen.name, "range": [-1, 1], "size": data.size, "domains": data.domains}
     write_atomically(path, to_onnx(frozen, graph, facts | graph.facts))

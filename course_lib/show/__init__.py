@@ -17,6 +17,7 @@ from course_lib.show.colours import (
     RULE,
     STYLE,
 )
+from course_lib.show.demos import demo
 from course_lib.show.diagrams import Diagram
 from course_lib.show.figures import figure
 from course_lib.show.grids import grid
@@ -38,6 +39,7 @@ __all__ = [
     "STYLE",
     "Diagram",
     "canvas",
+    "demo",
     "fade",
     "figure",
     "grid",
