@@ -1,5 +1,6 @@
 """The whole job, rehearsed on the CPU, and each recorded experiment for two steps."""
 
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,7 +22,7 @@ from tools.experiments import experiments, path_length, record_experiment
 from tools.gpu_job.adopt import adopt
 from tools.gpu_job.jobs import runs_of
 from tools.gpu_job.pack import VGG_FILE, pack
-from tools.gpu_job.run import run
+from tools.gpu_job.run import benchmark, run
 
 NAME = "pix2pix-facades"
 
@@ -98,6 +99,15 @@ def test_every_experiment_runs_for_two_steps(name, sources, tmp_path, monkeypatc
         else:
             stored, (_, expected) = result.pictures, experiment.measure(model)
         torch.testing.assert_close(stored, expected, atol=0.004, rtol=0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads Linux's peak memory")
+def test_the_benchmark_step_writes_its_rows(tmp_path):
+    assert benchmark(["radialgan", "--seconds", "0"], tmp_path, tmp_path)
+    (row,) = json.loads((tmp_path / "benchmark.json").read_text())
+    assert (row["name"], row["size"], row["peer"], row["rounds"]) == ("radialgan", "gpu", False, 3)
+    assert row["spread"][0] <= row["ratio"] <= row["spread"][1]
+    assert min(row["peak_megabytes"].values()) > 0
 
 
 @pytest.mark.parametrize("module", ["tools.gpu_job", "tools.experiments", "benchmarks"])

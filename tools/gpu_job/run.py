@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,9 +29,7 @@ def run(
 ) -> bool:
     """Take one slice. The runs stay in `work`, so the same command continues them."""
     deadline = time.monotonic() + 60 * minutes - SAVING_SECONDS
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
-    if (pack / VGG_FILE).exists():
-        environment[FILE_VARIABLE] = str((pack / VGG_FILE).resolve())
+    environment = _offline(pack) | {"OMP_NUM_THREADS": "1"}
     work.mkdir(parents=True, exist_ok=True)
     if tests and not _tests_pass(work / "tests-passed.txt", environment):
         return False
@@ -58,6 +56,19 @@ def run(
             print(f"  failed: {(work / f'{name}.txt').read_text().splitlines()[-1]}")
     _write_archives([RunFolder(work / name) for name in recipes], out)
     return not any(codes.values())
+
+
+def benchmark(options: Sequence[str], pack: Path, out: Path) -> bool:
+    """Time the `gpu` presets and inference. Nothing else should be using the GPU."""
+    out.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, "-m", "benchmarks", "--json", "--preset", "gpu", *options]
+    with (out / "benchmark.json").open("w") as rows:
+        return subprocess.run(command, env=_offline(pack), stdout=rows).returncode == 0
+
+
+def _offline(pack: Path) -> dict[str, str]:
+    vgg = {FILE_VARIABLE: str((pack / VGG_FILE).resolve())} if (pack / VGG_FILE).exists() else {}
+    return os.environ | {"HF_HUB_OFFLINE": "1"} | vgg
 
 
 def _tests_pass(record: Path, environment: Mapping[str, str]) -> bool:
