@@ -61,7 +61,7 @@ def collect(
         name = file.relative_to(root).as_posix()
         # A lone zip is the class's folder, so its name is no part of anyone's.
         inside = "" if [file] == paths else f"{name}/"
-        for key, submission in _open(name, file.stat().st_size, partial(file.open, "rb"), inside):
+        for key, submission in _open(name, file.stat().st_size, partial(io.FileIO, file), inside):
             while key in found:  # a zip may hold one name twice
                 key += " (again)"
             if submission:

@@ -238,8 +238,8 @@ check(ring_loss)
 # $$
 #
 # and let $T$ be the least mean of $c$ over all joint distributions with the marginals $p_0, p_1, p_2$.
-# Write $D_k$ for the Wasserstein-1 distance between the outputs of $G_k$ and the domain $k + 1$, $M_k$ for the
-# Lipschitz constant of $G_k$, and $C$ for the mean error of the trip from domain 0.
+# Write $D_k$ for the Wasserstein-1 distance between the outputs of $G_k$ and the domain $k + 1$,
+# $M_k$ for the Lipschitz constant of $G_k$, and $C$ for the mean error of the trip from domain 0.
 
 # %% [markdown]
 # **Question 3 (7 marks).**
