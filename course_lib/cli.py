@@ -1,6 +1,7 @@
 """The command line: arguments in, one library call out."""
 
 import inspect
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 import course_lib
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, needing_memory
 
 app = typer.Typer(
     help="Train and use the models of the book Style, Attention and Translation.",
@@ -223,6 +224,20 @@ def evaluate(
 
 
 @app.command()
+def export(
+    model: Model,
+    out: Annotated[str, Option(help="The .onnx file.")],
+    source: Annotated[str | None, Option("--from", help="The input's domain.")] = None,
+    to: Annotated[str | None, Option(help="The output's domain; the last by default.")] = None,
+    reference: Annotated[
+        bool, Option("--reference", help="StarGAN v2: take the style from a picture.")
+    ] = False,
+) -> None:
+    """Write a picture model's inference network as ONNX."""
+    print(course_lib.export(model, out, source=source, to=to, reference=reference))
+
+
+@app.command()
 def handout(
     masters: Annotated[list[str], Argument(help="Assignments' .py masters, or their folder.")],
     out: Annotated[str, Option(help="The folder for the notebooks.")],
@@ -289,7 +304,13 @@ def _print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot spell every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="course-lib")
-    except (CourseError, OSError) as error:
+        with needing_memory("Close other programs, or ask for less, and try again."):
+            app(prog_name="course-lib")
+    except CourseError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename2 or error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}")
