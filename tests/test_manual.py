@@ -33,7 +33,7 @@ NOT_RUN_HERE = {
     r"pip |pipx |npm |py |\.venv|\$env:|python -m venv": "installing: soak/test_packaging.py",
     r"git |docker |mkdir |cd |ghp-import ": "other programs, and other machines",
     r"python -m tools\.": "they rebuild the repository's assets: tools/",
-    r"python -m benchmarks": "timings",
+    r".*python -m benchmarks": "timings",
     r"python -m pytorch_fid": "another project's tool, which downloads its weights",
     r"torchrun ": "parsed here, and run by training/test_team.py",
 }

@@ -6,6 +6,7 @@ from PIL import Image
 from course_lib import CourseError
 from course_lib.data import store
 from course_lib.data.feeds import PairedFeed, UnpairedFeed, in_turn
+from course_lib.data.sheets import sheet
 from course_lib.methods.settings import PictureSettings
 
 CPU = torch.device("cpu")
@@ -70,3 +71,8 @@ def test_partners_of_different_proportions_are_refused(make_pictures):
     root = make_pictures("data", ["B/0.png", "B/1.png"], size=(32, 40))
     with pytest.raises(CourseError, match="different proportions"):
         PairedFeed([str(root)], None, PictureSettings(), CPU).batch(0, 0, 1)
+
+
+def test_a_sheet_spells_accents_and_does_not_draw_one_box_for_all():
+    drawn = {sheet({name: torch.zeros(1, 3, 8, 8)}).tobytes() for name in ("é", "ü", "ñ")}
+    assert len(drawn) == 3
