@@ -7,7 +7,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -15,6 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import jupytext
 
+from course_lib.data.archives import member_name
 from course_lib.errors import CourseError
 
 MOST_BYTES = 100 * 10**6
@@ -111,19 +111,11 @@ def _open(
             # The class's zip may be huge, and stays on disk. An inner one is slow to seek in.
             with zipfile.ZipFile(io.BytesIO(file.read()) if depth else file) as archive:
                 for member in sorted(archive.infolist(), key=lambda member: member.filename):
-                    if not member.is_dir() and not LITTER.search(path := _member_name(member)):
+                    if not member.is_dir() and not LITTER.search(path := member_name(member)):
                         inner, path = partial(archive.open, member), inside + path
                         yield from _open(path, member.file_size, inner, f"{path}/", depth + 1)
     except (*NOT_A_ZIP, OSError) as error:
         yield name, Submission(name, problem=f"The file could not be opened: {error}.")
-
-
-def _member_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without setting the flag that says so."""
-    name = member.filename
-    with suppress(UnicodeError):
-        name = name.encode("cp437").decode()
-    return name.replace("\\", "/")
 
 
 def _kind(name: str) -> str | None:
