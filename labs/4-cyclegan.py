@@ -116,7 +116,7 @@ show.table(
 #
 # **Change one thing.** Separate the two causes. Set `REPAIR = dict(critic_rate=0.1)` and Run all: one new run
 # starts, and the old ones are kept. The critics keep their ten turns, but take steps a tenth as long. If a strong
-# critic was the trouble, this will cure it. If it was too few updates, it will not. Which do you expect?
+# critic was the trouble, this should cure it. If it was too few updates, it should not. Which do you expect?
 #
 # ## 4. Catch it hiding information
 #

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import course_lib
 from course_lib.data.downloads import DownloadFailed, download
+from course_lib.data.feeds import SMALLEST_SIZE
 from course_lib.data.layouts import is_download
 from course_lib.data.pictures import PathLike, as_paths
 from course_lib.errors import CourseError, choose
@@ -47,7 +48,7 @@ class Lab:
         self.preset = "cpu" if self.quick else default_preset(self.device)
         self.trains = self.quick or self.preset == "gpu" or without_gpu == "cpu"
         if self.quick:
-            print("A quick check: two steps of each run, on bundled data.")
+            print("A quick check: two steps of each run, on small bundled pictures.")
         elif self.preset == "gpu":
             print(f"Training on {Hardware.fastest()}.")
         else:
@@ -120,7 +121,7 @@ class Lab:
             print(f"Not training: this is the shipped {shipped}, whatever the settings say.")
             return course_lib.load(shipped)
         if self.quick:
-            settings["steps"] = training_steps(0)
+            settings |= dict(steps=training_steps(0), size=SMALLEST_SIZE)
         sources, preset = as_paths(data), preset or self.preset
         options: dict[str, Any] = dict(domains=domains, seed=seed, init=init and os.fspath(init))
         name = run_name(method, sources, self.device.type, preset, settings, **options)

@@ -22,11 +22,11 @@ def shown(monkeypatch):
 
 def send(button, name, content):
     """Set what the browser's half of this version's FileUpload sends."""
-    about = {"name": name, "type": "", "size": len(content)}
+    about, content = {"name": name, "type": "", "size": len(content)}, memoryview(content)
     if ipywidgets.__version__.startswith("7"):
         button.set_state({"metadata": [about], "data": [content], "_counter": button._counter + 1})
     else:
-        button.set_state({"value": [about | {"content": memoryview(content), "last_modified": 0}]})
+        button.set_state({"value": [about | {"content": content, "last_modified": 0}]})
 
 
 def middle(widget):
