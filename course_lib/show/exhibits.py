@@ -105,7 +105,8 @@ def _portraits() -> Examples:
     """Twelve test faces to be sources and twelve to be references, half of each hair length."""
     model = _load("stargan2-faces")
     feed = model.feed(["faces"], model.record["domains"], model.settings, model.device)
-    sources, references = {}, {}
+    sources: dict[str, Image.Image] = {}
+    references = {}
     for domain, faces in zip(model.data.domains, feed.squares(feed.data.test, 16), strict=True):
         named = [(f"{domain} hair {n}", to_picture(x)) for n, x in enumerate(faces, 1)]
         sources |= dict(named[10:])

@@ -1,6 +1,7 @@
 """Each demo, driven by mouse on a light desk and by touch on a dark phone, against PyTorch."""
 
 import re
+import time
 from base64 import b64decode
 from dataclasses import replace
 from io import BytesIO
@@ -53,17 +54,19 @@ class Demo:
     def slide(self, name, value):
         self.stage.get_by_role("slider", name=name).fill(str(value))
 
-    def drag(self, area, *places):
+    def drag(self, area, *places, pace=0.012):
+        """By touch, a flick: `pace` seconds from place to place. The next tap must still count."""
         area.evaluate("area => area.scrollIntoView({block: 'center', behavior: 'instant'})")
         box = area.bounding_box()
         path = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in places]
         if self.touch:
             session = self.page.context.new_cdp_session(self.page)
-            kinds = ["touchStart"] + ["touchMove"] * (len(path) - 1)
-            for kind, (x, y) in zip(kinds, path, strict=True):
-                event = {"type": kind, "touchPoints": [{"x": x, "y": y}]}
+            kinds = ["touchStart", *["touchMove"] * (len(path) - 1), "touchEnd"]
+            touches = [[{"x": x, "y": y}] for x, y in path] + [[]]
+            began = time.time() - pace * len(path)  # stamped, so the machine's load is no matter
+            for number, (kind, points) in enumerate(zip(kinds, touches, strict=True)):
+                event = {"type": kind, "touchPoints": points, "timestamp": began + pace * number}
                 session.send("Input.dispatchTouchEvent", event)
-            session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
         else:
             self.page.mouse.move(*path[0])
             self.page.mouse.down()
@@ -238,7 +241,8 @@ def test_faces_mix_content_and_style_by_layer(page):
     for shown, codes in zip(demo.pictures(), (a, replace(a, style=b.style), b), strict=True):
         assert_same(shown, model.render(codes))
 
-    demo.drag(demo.stage.get_by_role("slider", name="Content"), (0.03, 0.5), (0.5, 0.5), (1, 0.5))
+    content = demo.stage.get_by_role("slider", name="Content")
+    demo.drag(content, (0.03, 0.5), (0.5, 0.5), (1, 0.5), pace=0.2)
     demo.slide("Truncation", 0.5)
     for side in (4, 16):
         demo.pick("Layers", side)

@@ -82,6 +82,8 @@ export function onDrag(handle, area, moved) {
     handle.setPointerCapture(event.pointerId);
     follow(event, true);
   });
+  // Or Chromium takes a quick stroke for a fling, and spends the next tap on stopping it.
+  handle.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
   handle.addEventListener("pointermove", (event) => {
     if (event.isPrimary && handle.hasPointerCapture(event.pointerId)) follow(event, false);
   });
