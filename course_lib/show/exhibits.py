@@ -9,7 +9,6 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-import course_lib
 from course_lib import ops
 from course_lib.data import emoji
 from course_lib.data.facade_labels import PALETTE, draw_facade
@@ -19,6 +18,7 @@ from course_lib.ops.matrix_power import matrix_power
 from course_lib.show.colours import CONTENT, GREY, INK, STYLE
 from course_lib.show.grids import grid
 from course_lib.show.plots import plane, points
+from course_lib.training.checkpoints import load_model, shipped_checkpoints
 
 Examples = dict[str, Any]  # as JSON would hold them, but for tensors and Pillow pictures
 
@@ -36,7 +36,7 @@ class Exhibit:
 
 
 def _load(checkpoint: str) -> Any:
-    return course_lib.load(checkpoint, "cpu")
+    return load_model(shipped_checkpoints()[checkpoint], torch.device("cpu"))
 
 
 def _translated(checkpoint: str, count: int, rows: list[str]) -> Callable[[Examples], Any]:
