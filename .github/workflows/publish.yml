@@ -25,7 +25,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-          sparse-checkout: .github
       - uses: actions/download-artifact@v5
         with:
           name: site

@@ -116,7 +116,7 @@ class Binder:
                 self.writer.add_page(page, excluded_keys=["/Annots"])
         for part, members in groupby(self.book, lambda chapter: chapter.part):
             group = list(members)
-            parent = self.writer.add_outline_item(part, self.start(group[0])) if part else None
+            parent = self.bookmark(part, self.start(group[0])) if part else None
             for chapter in group:
                 self.add_bookmarks(chapter, parent)
                 self.add_links(chapter)
@@ -126,9 +126,11 @@ class Binder:
         self.writer.add_metadata({"/Title": self.book[1].title})
         return self.writer
 
+    def bookmark(self, title: str, page: int, **options: Any) -> Any:
+        return self.writer.add_outline_item(title=title, page_number=page, **options)
+
     def add_bookmarks(self, chapter: Printed, part: Any) -> None:
-        start = self.start(chapter)
-        parent = self.writer.add_outline_item(chapter.title, start, part, is_open=False)
+        parent = self.bookmark(chapter.title, self.start(chapter), parent=part, is_open=False)
         if chapter is self.book[0]:
             return
         # Chromium's outline is the page's title, followed by a list of its sections.
@@ -136,7 +138,7 @@ class Binder:
         for section in sections:
             if isinstance(section, Destination):
                 page, fit = self.place(chapter, section)
-                self.writer.add_outline_item(str(section.title), page, parent, fit=fit)
+                self.bookmark(str(section.title), page, parent=parent, fit=fit)
 
     def add_links(self, chapter: Printed) -> None:
         for number, page in enumerate(chapter.pdf.pages, self.start(chapter)):
