@@ -24,8 +24,8 @@ def test_the_pdf_is_numbered_bookmarked_and_linked_within_itself(tmp_path):
 
     *_, part, (lesson, sections), _, (bibliography,) = pdf.outline
     assert (part.title, lesson.title) == ("I. Features", three[1].title)
-    assert sections[-1].title == "Exercises"
-    start, last, end = map(pdf.get_destination_page_number, (lesson, sections[-1], bibliography))
+    (exercises,) = (section for section in sections if section.title == "Exercises")
+    start, last, end = map(pdf.get_destination_page_number, (lesson, exercises, bibliography))
     assert "".join(f"{lesson.title}{start}".split()) in texts[0]
     assert "Exercises" in texts[last]
     assert "Codeforthefigure" not in "".join(texts)
