@@ -17,7 +17,7 @@ def to_srgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):
         picture = _to_eight_bits(picture)
     alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
-    picture.info.clear()
+    picture.info.pop("transparency", None)  # the rest stays: some decoders still need it
     picture = _through_profile(picture, profile) or picture.convert("RGB")
     if alpha is not None:
         picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
