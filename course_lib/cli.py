@@ -242,12 +242,9 @@ def handout(
     masters: Annotated[list[str], Argument(help="Assignments' .py masters, or their folder.")],
     out: Annotated[str, Option(help="The folder for the notebooks.")],
     solutions: Annotated[bool, Option("--solutions", help="Keep the solutions.")] = False,
-    install: Annotated[
-        str | None, Option(metavar="URL", help="Add a first cell that installs this wheel.")
-    ] = None,
 ) -> None:
     """Make the students' notebooks, or the solved ones."""
-    _print_written(course_lib.handout(masters, out, solutions=solutions, install=install), out)
+    _print_written(course_lib.handout(masters, out, solutions=solutions), out)
 
 
 @app.command()

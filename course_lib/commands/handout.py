@@ -7,7 +7,7 @@ import nbformat
 
 from course_lib.errors import CourseError
 from course_lib.files import write_atomically
-from course_lib.grading.notebooks import install_cell, make_notebook
+from course_lib.grading.notebooks import make_notebook
 from course_lib.grading.submissions import collect
 
 
@@ -16,12 +16,8 @@ def handout(
     out: str | Path,
     *,
     solutions: bool = False,
-    install: str | None = None,
 ) -> list[Path]:
-    """Write a notebook for each master, or for each master in a folder, and return their paths.
-
-    `install` is the address of the library's wheel, which a first cell then installs.
-    """
+    """Write a notebook for each master, or for each master in a folder, and return their paths."""
     notebooks = {}
     for given in map(Path, masters):
         found = sorted(given.glob("*.py")) if given.is_dir() else [given]
@@ -36,8 +32,6 @@ def handout(
                     f"{target} has outputs, and may be somebody's work. Move it, or change --out."
                 )
             notebooks[target] = make_notebook(master, solutions)
-            if install:
-                notebooks[target].cells.insert(0, install_cell(install))
     Path(out).mkdir(parents=True, exist_ok=True)
     for target, notebook in notebooks.items():
         write_atomically(target, (nbformat.writes(notebook) + "\n").encode())

@@ -21,22 +21,6 @@ SOLUTION = re.compile(
 MARKER = re.compile(r"#\s*((BEGIN|END)\s+SOLUTION|HANDOUT\s*$)", re.I | re.M)
 
 
-def install_cell(url: str) -> NotebookNode:
-    """A cell that installs the wheel at `url`, unless the library is there. It upgrades nothing."""
-    # IPython hands the line to a shell, so the address may hold nothing that a shell reads.
-    if not re.fullmatch(r"(https?|file)://[\w./:@%+~-]+", url, re.A):
-        raise CourseError(
-            f"'{url}' is not a plain address of a wheel. Give one such as "
-            "https://example.org/course_lib-0.1.0-py3-none-any.whl, with no spaces, ? or #."
-        )
-    return new_code_cell(
-        "import importlib.util\n\n"
-        'if importlib.util.find_spec("course_lib") is None:\n'
-        f"    %pip install -q {url}",
-        id="install",
-    )
-
-
 def make_notebook(master: Path, solutions: bool = False) -> NotebookNode:
     """The student's notebook, or with `solutions` the solved one."""
     cells = []

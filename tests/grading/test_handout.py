@@ -4,14 +4,12 @@ import sys
 import nbformat
 import pytest
 import torch
-from IPython.core.inputtransformer2 import TransformerManager
 
 import course_lib
 from course_lib import CourseError
 from course_lib.grading import checker, training_steps
-from course_lib.grading.notebooks import install_cell, make_notebook
+from course_lib.grading.notebooks import make_notebook
 
-URL = "https://example.org/book/course_lib-0.1.0-py3-none-any.whl"
 SMALL = """# %%
 def f(x):
     # BEGIN SOLUTION
@@ -70,12 +68,11 @@ def test_a_mistyped_marker_is_refused_rather_than_leaked(tmp_path, old, new):
         sources(tmp_path, SMALL.replace(old, new, 1))
 
 
-def test_handouts_are_valid_flat_and_start_with_the_install_cell(tmp_path, master):
-    written = course_lib.handout([master.parent], tmp_path, install=URL)
+def test_handouts_are_valid_and_flat(tmp_path, master):
+    written = course_lib.handout([master.parent], tmp_path)
     assert written == [tmp_path / f"{m.stem}.ipynb" for m in sorted(master.parent.glob("*.py"))]
     notebook = nbformat.read(written[0], 4)
     nbformat.validate(notebook)
-    assert notebook.cells[0].source == install_cell(URL).source
     with pytest.raises(CourseError, match="not a master"):
         course_lib.handout(written[:1], tmp_path)
 
@@ -91,21 +88,6 @@ def test_a_notebook_that_was_worked_in_is_not_overwritten(tmp_path):
     with pytest.raises(CourseError, match="somebody's work"):
         course_lib.handout([tmp_path / "m.py"], tmp_path)
     assert "my result" in path.read_text()
-
-
-@pytest.mark.parametrize("found, calls", [(None, [("pip", f"install -q {URL}")]), ("here", [])])
-def test_the_install_cell_installs_only_what_is_missing(monkeypatch, found, calls):
-    code, made = TransformerManager().transform_cell(install_cell(URL).source), []
-    shell = type("Shell", (), {"run_line_magic": lambda _, *call: made.append(call)})
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: found)
-    exec(code, {"get_ipython": shell})
-    assert made == calls
-
-
-@pytest.mark.parametrize("url", ["", "course-lib", "https://a.org/a b.whl", "https://a.org/a&b"])
-def test_an_address_stays_an_address(url):
-    with pytest.raises(CourseError, match="plain address"):
-        install_cell(url)
 
 
 def test_check_prints_a_hint_and_leaves_the_random_state_alone(master, capsys):
