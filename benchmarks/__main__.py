@@ -18,7 +18,7 @@ def parse() -> argparse.Namespace:
     add("--interface", action="append", choices=["python", "command"])
     add("--large", action="store_true", help="inference on 1,000 pictures and on 12 megapixels")
     add("--quality", action="store_true", help="time to quality, in place of the other rows")
-    add("--budget", type=float, default=120, help="seconds for the paper's recipe, in --quality")
+    add("--budget", type=float, default=180, help="seconds for the paper's recipe, in --quality")
     add("--seed", action="append", type=int, help="for --quality; 0, 1 and 2 by default")
     add("--sources", type=Path, default=Path("data"), help="facades are downloaded if not here")
     add("--seconds", type=float, default=3, help="the least time spent on each row")

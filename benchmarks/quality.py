@@ -23,7 +23,7 @@ RACES = {
     "cyclegan": ("emoji", "flat,3d", "size crop width blocks critic_width critic_halvings"),
     "stylegan2": ("faces", "all", "size capacity max_width latent"),
 }
-SCORINGS = 16  # within the budget
+SCORED_AT = [2 ** (n / 3) for n in range(-18, 1)]  # parts of the budget, each 26% after the last
 Curve = list[tuple[float, float]]  # seconds of training, and the score by then
 
 
@@ -67,8 +67,8 @@ def _curve(
     trainer = new_trainer(name, settings, feed, hardware, seed)
     feed.batch(0, 0, 1)  # decodes the pictures
     curve, seconds = [], 0.0
-    for scoring in range(1, SCORINGS + 1):
-        while seconds < budget * scoring / SCORINGS and trainer.step < settings.steps:
+    for part in SCORED_AT:
+        while seconds < budget * part and trainer.step < settings.steps:
             began = time.perf_counter()
             trainer.advance()
             trainer.updates.take_losses()  # waits for the device
