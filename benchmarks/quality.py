@@ -1,7 +1,7 @@
 """Time to quality: how soon our recipe matches the best score of the paper's within a budget.
 
-Both train networks of the same widths on pictures of the same size. The score is the one that
-training watches, and the time spent on scoring is left out.
+Both train networks of the same widths on pictures of the same size. The score is the patch distance:
+the paired error is at its best on the grey blur of the first seconds. Scoring is not timed.
 """
 
 import time
@@ -74,7 +74,7 @@ def _curve(
             trainer.updates.take_losses()  # waits for the device
             seconds += time.perf_counter() - began
         with torch.no_grad(), seeded("score", device=hardware.device):
-            curve.append((seconds, next(iter(trainer.model.score(feed).values()))))
+            curve.append((seconds, trainer.model.score(feed)["patch_distance"]))
         if curve[-1][1] <= goal:
             break
     return curve
