@@ -1,5 +1,7 @@
 """The command line: arguments in, one library call out."""
 
+import atexit
+import gc
 import inspect
 import io
 import json
@@ -301,6 +303,7 @@ def _print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or the exit spends a fifth of a second searching torch for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot spell every name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -17,6 +17,7 @@ from torch.overrides import TorchFunctionMode
 TILE = 4  # Winograd's method computes this many outputs a side at once
 POINTS = (0.0, 0.625, -0.625, 1.5, -1.5, 1.0)  # it evaluates here; these keep rounding errors small
 THIN = 3, 7, 1, 0, 0  # to RGB by a 7 x 7 kernel at stride 1, on even sides
+LEAST_WORK = 6e7  # multiplications; below it, Winograd's many small steps cost more than they save
 CACHED = 2**20  # numbers in flight, so that they stay in the processor's cache
 
 
@@ -116,7 +117,8 @@ def _routed(
     (stride,), (padding,), learning = strides, paddings, _learning(x, weight)
     positions = x[:, 0].numel() // (1 if transposed else stride**2)
     wide = min(widths) >= 32 and widths.numel() >= (32 * 64 if learning else 64 * 128)
-    if wide and not transposed and stride == 1 and side in (3, 4) and positions > 1.5 * max(widths):
+    large = positions > 1.5 * max(widths) and positions * weight.numel() >= LEAST_WORK
+    if wide and large and not transposed and stride == 1 and side in (3, 4):
         y = by_winograd(x, weight, padding)
     elif not transposed and (widths[0], side, stride, x.shape[2] % 2, x.shape[3] % 2) == THIN:
         y = by_blocks(_padded(x, padding), weight)

@@ -22,7 +22,9 @@ class Updates:
     def __init__(self, method: Method, hardware: Hardware) -> None:
         self.number, self.progress = 0, torch.zeros((), device=hardware.device)
         self.method, self.hardware = method, hardware
-        self.routed = hardware.routes and any(p.ndim == 4 for p in method.parameters())
+        # Watching every call for a convolution costs a narrow network more than it gains.
+        widths = (min(p.shape[:2]) for p in method.parameters() if p.ndim == 4)
+        self.routed = hardware.routes and max(widths, default=0) > 128
         self.recipes = method.optimisers()
         self.optimisers = {name: self._adam(recipe) for name, recipe in self.recipes.items()}
         self.scaler = torch.GradScaler(

@@ -35,7 +35,8 @@ def derivatives(layer, x):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_each_route_agrees_with_torch_in_float64(name):
+def test_each_route_agrees_with_torch_in_float64(name, monkeypatch):
+    monkeypatch.setattr("course_lib.ops.convolution.LEAST_WORK", 0)
     torch.manual_seed(0)
     make, shape = CASES[name]
     layer, x = make(), torch.randn(shape)
