@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+COUNTS = {"1": 1, "16": 16, "1000": 1000, "12mp": None}
+
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description="See docs/performance.md.")
@@ -16,7 +18,7 @@ def parse() -> argparse.Namespace:
     add("--json", action="store_true", help="print one array of rows")
     add("--preset", action="append", choices=["cpu", "gpu", "paper"])
     add("--interface", action="append", choices=["python", "command"])
-    add("--large", action="store_true", help="inference on 1,000 pictures and on 12 megapixels")
+    add("--pictures", action="append", choices=COUNTS, help="for inference; 1 and 16 by default")
     add("--quality", action="store_true", help="time to quality, in place of the other rows")
     add("--budget", type=float, default=180, help="seconds for the paper's recipe, in --quality")
     add("--seed", action="append", type=int, help="for --quality; 0, 1 and 2 by default")
@@ -45,9 +47,9 @@ def rows(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
         return
     presets = options.preset or [default_preset(hardware.device), "paper"]
     for preset, name in product(presets, names):
-        if name in METHODS and not options.large:
+        if name in METHODS:
             yield hold(training.contest(name, preset, hardware, peers), options.seconds)
-    counts: list[int | None] = [1000, None] if options.large else [1, 16]
+    counts = [COUNTS[name] for name in options.pictures or ("1", "16")]
     with TemporaryDirectory() as work:
         for name in (name for name in names if name not in METHODS):
             for contest in inference.contests(name, Path(work), hardware.device, peers, counts):

@@ -1,7 +1,7 @@
 """Time to quality: how soon our recipe matches the best score of the paper's within a budget.
 
-Both train networks of the same widths on pictures of the same size. The score is the patch distance:
-the paired error is at its best on the grey blur of the first seconds. Scoring is not timed.
+Both train networks of the same widths on pictures of the same size. Scoring is not timed. The score
+is the patch distance, since the paired error is at its best on the blur of the first seconds.
 """
 
 import time

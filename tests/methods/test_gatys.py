@@ -28,8 +28,9 @@ def test_a_few_steps_approach_the_style_and_show_progress(capsys):
 
 def test_no_share_of_a_style_leaves_the_picture_alone():
     assert torch.equal(gatys(PHOTO, PAINTING, alpha=0, quiet=True), PHOTO)
-    blended = gatys(PHOTO, [PAINTING, PHOTO], weights=[0, 2], quiet=True)
-    assert torch.equal(blended, PHOTO)
+    blended = gatys(PHOTO, [PAINTING, PHOTO], weights=[0, 2], steps=20, quiet=True)
+    # VGG's routes with and without gradients round differently.
+    torch.testing.assert_close(blended, PHOTO, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 35)])

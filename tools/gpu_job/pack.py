@@ -36,7 +36,8 @@ def pack(recipes: Iterable[Recipe], sources: Path, out: Path, megabytes: float) 
     room = int(megabytes * 10**6) - 1000  # for the mark
     if any(recipe.needs_vgg for recipe in recipes):
         weights = load_vgg("relu4_1").state_dict()
-        room -= (out / VGG_FILE).write_bytes(save({k: v.half() for k, v in weights.items()}))
+        halved = {name: x.half().contiguous() for name, x in weights.items()}
+        room -= (out / VGG_FILE).write_bytes(save(halved))
         if room < 0:
             raise CourseError(f"VGG-16 alone does not fit in {megabytes} MB.")
     counts: Counter[str] = Counter()
