@@ -247,7 +247,7 @@ show.slider(
         columns=["The painting", f"Gram loss {remaining[steps]:.2f}"],
         width=256,
     ),
-    textures,
+    [0, 10, 20, 50],
     "Steps",
     start=-1,
     caption="**Everything but the café.** Noise turns into yellow patches, violet shadows and dark "

@@ -32,8 +32,9 @@ MENU = """links => links.map(link => ({
 MARK_TARGETS = """targets => targets.forEach(target => document.body.append(
     Object.assign(document.createElement("a"), {href: `#${target.id}`})))"""
 # A PDF holds a JPEG as it is, but a lossy WebP only unpacked, at several times the size.
-PHOTOS_AS_JPEG = """pictures => Promise.all(pictures.map(picture => {
-    if (!atob(picture.src.split(",")[1].slice(0, 24)).includes("VP8 ")) return;
+PHOTOS_AS_JPEG = """pictures => Promise.all(pictures.map(async picture => {
+    const file = await (await fetch(picture.src)).blob();
+    if (!(await file.slice(0, 18).text()).includes("VP8 ")) return;
     const canvas = document.createElement("canvas");
     [canvas.width, canvas.height] = [picture.naturalWidth, picture.naturalHeight];
     canvas.getContext("2d").drawImage(picture, 0, 0);
@@ -70,7 +71,7 @@ def print_chapter(page: Page, chapter: Chapter, first: int) -> Printed:
     visit(page, chapter.address)
     unfold(page)
     page.locator("article [id]:is(section, .citation, .math, dt)").evaluate_all(MARK_TARGETS)
-    page.locator('img[src^="data:image/webp"]:visible').evaluate_all(PHOTOS_AS_JPEG)
+    page.locator('img[src$=".webp"]:visible').evaluate_all(PHOTOS_AS_JPEG)
     page.add_style_tag(content=f"@page :first {{ counter-set: page {first} }}")
     return Printed(**vars(chapter), pdf=print_page(page), first=first)
 
