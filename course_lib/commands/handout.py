@@ -32,7 +32,6 @@ def handout(
                     f"{target} has outputs, and may be somebody's work. Move it, or change --out."
                 )
             notebooks[target] = make_notebook(master, solutions)
-    Path(out).mkdir(parents=True, exist_ok=True)
     for target, notebook in notebooks.items():
         write_atomically(target, (nbformat.writes(notebook) + "\n").encode())
     return list(notebooks)

@@ -74,7 +74,6 @@ class Drive:
         with zipfile.ZipFile(copies[-1].path) as zipped:
             for name in zipped.namelist():
                 if (folder / name).resolve().is_relative_to(folder.resolve()):
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     write_atomically(folder / name, zipped.read(name))
         return copies[-1].version
 

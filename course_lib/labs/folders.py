@@ -32,7 +32,6 @@ def content_digest(source: Path) -> str:
 
 def add_file(path: Path, content: bytes) -> Path:
     """Write `path`, or `name-2.ext` and so on if it holds something else. Return which."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
     free = next(p for p in names if not p.exists() or (p.is_file() and p.read_bytes() == content))
     write_atomically(free, content)

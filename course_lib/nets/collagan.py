@@ -2,10 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from course_lib.nets.layers import InstanceNorm, initialise_he, planes
 from course_lib.nets.tiling import PictureNetwork
+from course_lib.ops.resampling import transposed_conv2d
 
 SCALES = 3
 
@@ -88,6 +88,5 @@ class CollaborativeGenerator(PictureNetwork):
 
 
 def _enlarged(up: nn.Module, x: Tensor) -> Tensor:
-    """Given its bias, a transposed convolution makes a CPU take a far slower kernel."""
-    y = F.conv_transpose2d(x, up.weight, stride=up.stride)  # type: ignore[arg-type]
-    return y + up.get_parameter("bias").to(y.dtype)[:, None, None]
+    weight, bias = up.parameters()
+    return transposed_conv2d(x, weight, bias, stride=weight.shape[2])

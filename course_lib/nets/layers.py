@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from course_lib.ops.resampling import transposed_conv2d
+
 EPS = 1e-5
 N = TypeVar("N", bound=nn.Module)
 
@@ -68,9 +70,8 @@ class DoublingConv(nn.Conv2d):
         super().__init__(inputs, outputs, 3, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        y = F.conv_transpose2d(x, _boxed(self.weight).flip(2, 3).transpose(0, 1), None, 2, 3)
-        # Given its bias, a transposed convolution makes a CPU take a far slower kernel.
-        return y if self.bias is None else y + self.bias.to(y.dtype)[:, None, None]
+        kernel = _boxed(self.weight).flip(2, 3).transpose(0, 1)
+        return transposed_conv2d(x, kernel, self.bias, stride=2, padding=3)
 
 
 class HalvingConv(nn.Conv2d):

@@ -84,7 +84,7 @@ class MatrixRoutes(TorchFunctionMode):
 
 
 def gains_from_routes(device: torch.device) -> bool:
-    """With AVX-512, torch's own convolutions are twice as quick, and the routes are untimed."""
+    """With AVX-512 the routes are untimed, and torch's own convolutions have wider registers."""
     return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() != "AVX512"
 
 

@@ -20,10 +20,15 @@ def blur(x: Tensor, padding: int) -> Tensor:
 def upsampling_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Double the size and apply a 3 x 3 kernel, at a quarter of the cost of doing so in turn."""
     # Three of every four samples on the finer grid are zeros, hence the 4.
-    y = F.conv_transpose2d(x, 4 * weight.transpose(0, 1), stride=2)
-    if bias is not None:  # given to the convolution, it makes a CPU take a far slower kernel
-        y = y + bias.to(y.dtype)[:, None, None]
-    return blur(y, padding=1)
+    return blur(transposed_conv2d(x, 4 * weight.transpose(0, 1), bias, 2), padding=1)
+
+
+def transposed_conv2d(
+    x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding: int = 0
+) -> Tensor:
+    """Given its bias, torch's own makes a CPU take a far slower kernel. So add that afterwards."""
+    y = F.conv_transpose2d(x, weight, None, stride, padding)
+    return y if bias is None else y + bias.to(y.dtype)[:, None, None]
 
 
 def downsampling_conv2d(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import course_lib
 from booktools import ROOT
-from booktools.browser import SCREENS, chromium, faults, serve, visit
+from booktools.browser import SCREENS, faults, visit
 from course_lib import ops
 from course_lib.data.facade_labels import PALETTE
 from course_lib.data.pictures import fit, open_picture, to_tensor
@@ -22,7 +22,6 @@ from course_lib.show.exhibits import EXHIBITS
 
 pytestmark = pytest.mark.site
 
-SITE = ROOT / "_build" / "html"
 LEVEL = 2 / 255
 PATIENCE = 120_000  # milliseconds, for a machine that is busy with other tests
 
@@ -93,18 +92,6 @@ def assert_same(shown, wanted):
 
 def load(name):
     return course_lib.load(name, "cpu")
-
-
-@pytest.fixture(scope="module")
-def address():
-    with serve(SITE) as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from booktools import ROOT
-from booktools.browser import SCREENS, chromium, faults, serve, unfold, visit
+from booktools.browser import SCREENS, faults, unfold, visit
 
 pytestmark = pytest.mark.site
 
@@ -30,18 +30,6 @@ def file_of(link, folder=SITE):
 
 def links_of(file):
     return [unescape(link) for link in re.findall(r'<a\b[^>]* href="([^"]*)"', file.read_text())]
-
-
-@pytest.fixture(scope="module")
-def address():
-    with serve(SITE) as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(params=SCREENS)
