@@ -10,7 +10,7 @@ from course_lib.data.bundled import BUNDLED
 from course_lib.data.dataset import parse_domains
 from course_lib.data.downloads import DOWNLOADS
 from course_lib.data.pictures import PathLike, as_paths
-from course_lib.errors import UnknownName, choose
+from course_lib.errors import CourseError, UnknownName, choose
 from course_lib.methods import METHODS, find_method
 from course_lib.methods.contract import Method
 from course_lib.metrics.report import Scores
@@ -80,6 +80,11 @@ def evaluate(
             raise
         origins = parse_domains(names) if len(names) > 1 else None
         feed = loaded.feed(sources, origins, settings, loaded.device)
+    if len(found := feed.description.domains) != len(names):
+        raise CourseError(
+            f"This model has the domains {', '.join(names)}, and the data has {', '.join(found)}. "
+            "Give --domains one for each of the model's, in its order."
+        )
     if choose("split", split, ("val", "test")) == "val":
         feed.hide_test_split()
     return loaded.evaluate(feed)

@@ -11,7 +11,7 @@ from torch.linalg import vector_norm
 from torch.nn.functional import pad
 
 from course_lib.data.feeds import Description
-from course_lib.data.tables import Table, as_text, folded
+from course_lib.data.tables import Table, as_text
 from course_lib.data.tables_columns import (
     Column,
     cells_of,
@@ -23,7 +23,7 @@ from course_lib.data.tables_columns import (
 )
 from course_lib.data.tables_feed import TableFeed
 from course_lib.data.tables_generated import RESPONSE, SITES
-from course_lib.errors import CourseError, choose
+from course_lib.errors import CourseError, choose, folded
 from course_lib.methods.contract import Method, Optimiser, Step
 from course_lib.methods.settings import Settings, setting
 from course_lib.metrics.prediction import ALONE, POOLED, RESCALED, prediction_scores
@@ -255,10 +255,6 @@ class RadialGAN(Method[RadialGANSettings]):
 
     def evaluate(self, feed: TableFeed) -> dict[str, Scores]:
         """Each domain in turn as the target, the last one first."""
-        if len(feed.train) != len(self.columns):
-            raise CourseError(
-                f"This model needs a table for each of {', '.join(self.data.domains)}."
-            )
         return {
             f"others to {name}": self._scores(self._training_sets(feed, j), feed, j, feed.test)
             for j, name in reversed(list(enumerate(self.data.domains)))

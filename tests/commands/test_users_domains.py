@@ -169,3 +169,17 @@ def test_a_faulty_table_of_labels_is_not_taken_for_one_domain(train, labelled):
     (labelled / "labels.csv").write_text("file,kind\n0.png,clean\nlost.png,measured")
     with pytest.raises(CourseError, match=r"lost\.png"):
         train("ot-cyclegan", labelled)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "domains"),
+    [
+        ("stargan-faces", "faces", "smiling"),
+        ("stargan2-faces", "emoji", "flat,3d,noto"),
+        ("collagan-mri", "mri", "t1,t2"),
+        ("radialgan-tables", "tables", "north,south"),
+    ],
+)
+def test_evaluation_needs_as_many_domains_as_the_model_has(model, data, domains):
+    with pytest.raises(CourseError, match=f"the data has {domains.replace(',', ', ')}"):
+        course_lib.evaluate(model, data, domains=domains)
