@@ -85,7 +85,7 @@ class Method(nn.Module, ABC, Generic[S]):
 
     @abstractmethod
     def score(self, feed: Any) -> dict[str, float]:
-        """Quick held-out errors that need no download. The first one picks the best model."""
+        """Quick held-out scores that need no download. The best model has the lowest first one."""
 
     @abstractmethod
     def evaluate(self, feed: Any) -> dict[str, Scores]:

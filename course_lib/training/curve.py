@@ -10,12 +10,14 @@ INK, FAINT, LINE = "#20242b", "#dfe3e8", "#1f5fbf"
 
 
 def draw_scores(rows: Sequence[Mapping[str, float]]) -> Image.Image:
-    """One panel for each held-out score in the log."""
+    """One panel for each held-out score in the log. Only the first is sure to be an error."""
     names = list(dict.fromkeys(name for row in rows for name in row if name.startswith(HELD_OUT)))
     page = Image.new("RGB", (WIDTH * len(names), HEIGHT), "white")
     for index, name in enumerate(names):
         points = [(row["step"], row[name]) for row in rows if name in row]
-        page.paste(_panel(name.replace("_", " "), points), (WIDTH * index, 0))
+        title = f"{name.replace('_', ' ')}: {points[-1][1]:.3g}"
+        note = " (lower is better)" if index == 0 else ""
+        page.paste(_panel(title + note, points), (WIDTH * index, 0))
     return page.reduce(2)  # drawn at twice the size, for smooth lines
 
 
@@ -35,7 +37,7 @@ def _panel(title: str, points: Sequence[tuple[float, float]]) -> Image.Image:
         pen.line([(LEFT, y), (RIGHT, y)], FAINT, 2)
         pen.text((LEFT - 14, y), f"{value:.3g}", INK, font, anchor="rm")
         pen.text((x, BOTTOM + 16), str(step), INK, font, anchor="mt")
-    pen.text((LEFT, 30), f"{title}: {values[-1]:.3g} (lower is better)", INK, font)
+    pen.text((LEFT, 30), title, INK, font)
     pen.text(((LEFT + RIGHT) / 2, BOTTOM + 56), "step", INK, font, anchor="mt")
     places = [place(*point) for point in points]
     pen.line(places, LINE, 4, joint="curve")
