@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from course_lib.data.pictures import PathLike, as_paths
 from course_lib.errors import CourseError, choose
 from course_lib.files import write_atomically
 from course_lib.grading import gradebook, gradescope, pages
@@ -21,11 +22,11 @@ from course_lib.grading.tasks import assignment_names
 
 
 def grade(
-    submissions: Sequence[str | Path],
-    out: str | Path,
+    submissions: PathLike | Sequence[PathLike],
+    out: PathLike,
     *,
-    roster: str | Path | None = None,
-    checks: Sequence[str | Path] = (),
+    roster: PathLike | None = None,
+    checks: PathLike | Sequence[PathLike] = (),
     seed: int | None = None,
     seconds: float = Runner.seconds,
     gigabytes: float = Runner.gigabytes,
@@ -37,20 +38,18 @@ def grade(
     This runs the students' code with your permissions. `checks` are files of private checks, and
     the limits are for each task. Without a `seed`, the one recorded in `out` is used, or a new one.
     """
-    out = Path(out)
-    if roster and Path(roster).resolve() in [
-        out.resolve() / f"{n}.csv" for n in ("grades", "marks")
-    ]:
+    submissions, checks, out = as_paths(submissions), as_paths(checks), Path(out).expanduser()
+    roster = Path(roster).expanduser() if roster else None
+    if roster and roster.resolve() in (out.resolve() / "grades.csv", out.resolve() / "marks.csv"):
         raise CourseError(f"The roster {roster} would be overwritten. Rename it, or change --out.")
     known = load_assignments(assignment_names(), checks)
-    students = read_roster(Path(roster)) if roster else None
+    students = read_roster(roster) if roster else None
     found, skipped = collect(submissions, out)
     if not found:
-        raise CourseError(f"There is no notebook or script in {', '.join(map(str, submissions))}.")
+        raise CourseError(f"There is no notebook or script in {', '.join(submissions)}.")
     results = [Result(one, recognise(one.code, known.values())) for one in found]
     _attribute(results, students)
     missing = _absences(results, students or [], skipped)
-    out.mkdir(parents=True, exist_ok=True)
     gradebook.join_marks(out / "marks.csv", results)  # first, so that a slip there costs no wait
     runner = Runner(_recorded_seed(out / "seed.txt", seed), checks, seconds, gigabytes)
 
@@ -72,14 +71,17 @@ def grade(
 
 
 def autograder(
-    assignment: str, out: str | Path, *, checks: Sequence[str | Path] = (), seed: int | None = None
+    assignment: str,
+    out: PathLike,
+    *,
+    checks: PathLike | Sequence[PathLike] = (),
+    seed: int | None = None,
 ) -> Path:
     """Write the zip that Gradescope takes as the autograder of one assignment."""
-    out = Path(out)
+    checks, out = as_paths(checks), Path(out).expanduser()
     if out.suffix != ".zip":
         raise CourseError(f"--out should name a .zip file, not {out}.")
     name = choose("assignment", assignment, load_assignments(assignment_names(), checks))
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, gradescope.archive(name, checks, _new_seed() if seed is None else seed))
     return out
 

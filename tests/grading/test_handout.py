@@ -113,3 +113,14 @@ def test_help_does_not_import_torch():
     command = [sys.executable, "-X", "importtime", "-m", "course_lib", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "grade" in done.stdout and " torch\n" not in done.stderr
+
+
+def test_one_path_needs_no_list_and_may_start_at_home(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "m.py").write_text(SMALL)
+    (tmp_path / "class.csv").write_text("Name\nJane Doe\n")
+    assert course_lib.handout("~/m.py", "~/sent") == [tmp_path / "sent" / "m.ipynb"]
+    grades = course_lib.grade("~/sent", "~/marked", roster="~/class.csv")
+    assert [result.submission.name for result in grades.results] == ["m.ipynb"]
+    assert "Jane Doe" in (tmp_path / "marked" / "grades.csv").read_text()
