@@ -18,7 +18,9 @@ __all__ = [
     "expect",
     "gradients",
     "number",
+    "pair",
     "require",
+    "rotation",
     "tensor",
 ]
 
@@ -71,6 +73,12 @@ def number(value: Any, what: str = "The result") -> Tensor:
     return tensor(torch.tensor(float(value)) if isinstance(value, Real) else value, (), what)
 
 
+def pair(value: Any, hint: str) -> Sequence[Any]:
+    """`value`, once it is known to hold two results."""
+    require(isinstance(value, tuple | list) and len(value) == 2, hint)
+    return value
+
+
 def gradients(result: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
     """The slopes of a scalar result, which are zero for an input that it does not depend on."""
     require(result.requires_grad, "The result has no gradient. Stay in torch, and detach nothing.")
@@ -88,3 +96,8 @@ def call(function: Function, *args: Any, shape: Sequence[int] | None = None, **o
         "assign to entries.",
     )
     return result if shape is None else tensor(result, shape)
+
+
+def rotation(size: int) -> Tensor:
+    """A random orthogonal matrix, to disguise a problem whose answer is known."""
+    return torch.linalg.qr(torch.randn(size, size)).Q

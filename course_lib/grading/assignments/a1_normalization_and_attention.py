@@ -6,7 +6,17 @@ import random
 import torch
 from torch import Tensor, nn
 
-from course_lib.grading.checks import Assignment, Function, call, close, expect, require, tensor
+from course_lib.grading.checks import (
+    Assignment,
+    Function,
+    call,
+    close,
+    expect,
+    gradients,
+    pair,
+    require,
+    tensor,
+)
 
 assignment = Assignment("1-normalization-and-attention", questions=[7, 6, 8, 6, 6, 7])
 
@@ -58,18 +68,15 @@ def is_a_safe_layer(masked_norm: Function) -> None:
     mistakes = {"eps belongs inside the square root.": 3 * z / 19, "You did not use eps.": z}
     expect(y, 3 * z / 5, "The divisor should be the square root of (variance + eps).", mistakes)
     y = call(masked_norm, z.requires_grad_(), known, shape=z.shape)
-    require(y.requires_grad, "The result has no gradient. Stay in torch, and detach nothing.")
     # These sums are 0 and n whatever the input, so they have no slope.
-    (slope,) = torch.autograd.grad(((y + y.square()) * known).sum(), z)
+    (slope,) = gradients(((y + y.square()) * known).sum(), z)
     expect(slope, 0, "The statistics were detached. They depend on x, and autograd must know.")
 
 
 def _folded(fold_norm: Function, *args: Tensor, eps: float) -> tuple[Tensor, Tensor]:
-    pair = call(fold_norm, *args, eps=eps)
-    require(isinstance(pair, tuple | list) and len(pair) == 2, "Return a pair: matrix and offset.")
-    return tensor(pair[0], args[4].shape, "The matrix"), tensor(
-        pair[1], args[5].shape, "The offset"
-    )
+    matrix, offset = pair(call(fold_norm, *args, eps=eps), "Return a pair: matrix and offset.")
+    *_, w, b = args
+    return tensor(matrix, w.shape, "The matrix"), tensor(offset, b.shape, "The offset")
 
 
 @assignment.check("fold_norm", marks=4)
@@ -163,8 +170,7 @@ def survives_large_scores(attention: Function) -> None:
     for lift in (200.0, -200.0):
         hint = "exp overflowed or underflowed. Let torch.softmax do it, or subtract the top score."
         expect(attention(q, k, v, known, bias + lift, lift), usual, hint)
-    require(usual.requires_grad, "The result has no gradient. Stay in torch, and detach nothing.")
-    (slope,) = torch.autograd.grad(usual.square().sum(), bias)
+    (slope,) = gradients(usual.square().sum(), bias)
     tensor(slope, what="With no known key, the gradient")
 
 

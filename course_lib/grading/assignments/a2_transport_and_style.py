@@ -9,7 +9,16 @@ from torch import Tensor, nn
 from torch.distributions import MultivariateNormal
 from torch.nn.functional import one_hot
 
-from course_lib.grading.checks import Assignment, Function, call, expect, require
+from course_lib.grading.checks import (
+    Assignment,
+    Function,
+    call,
+    expect,
+    gradients,
+    pair,
+    require,
+    rotation,
+)
 
 assignment = Assignment("2-transport-and-style", questions=[7, 6, 8, 7, 6, 6])
 
@@ -88,13 +97,9 @@ def uses_eps(regional_adain: Function) -> None:
     expect(y, 12 * 3 * z / 5, "Add eps to both variances, inside the square roots.", mistakes)
 
 
-def _rotation(size: int) -> Tensor:
-    return torch.linalg.qr(torch.randn(size, size)).Q
-
-
 def _covariance(*variances: float) -> Tensor:
     """A covariance with these eigenvalues and random axes."""
-    axes = _rotation(len(variances))
+    axes = rotation(len(variances))
     return axes * torch.tensor(variances) @ axes.T
 
 
@@ -156,7 +161,7 @@ def _anchored_problem(channels: int) -> tuple[Tensor, Tensor, Tensor]:
     """
     mix, answer = torch.eye(channels), torch.zeros(channels, channels)
     mix[0], answer[0] = 1.5 + torch.rand(channels), 2 + torch.rand(channels)
-    rest = _rotation(channels - 1)
+    rest = rotation(channels - 1)
     mix[1:, 1:] = rest * torch.tensor([0.6, 2, 1])[: channels - 1] @ rest.T
     if channels > 2:  # turn the stretch away from the cloud's axes, or WCT would be right too
         rest[:, :2] = rest[:, :2] @ torch.tensor([[0.8, 0.6], [-0.6, 0.8]])
@@ -239,8 +244,7 @@ def is_a_loss(line_cost: Function) -> None:
     """The gradient reaches the values."""
     x, a, s, b = _weighted_lines()
     cost = call(line_cost, x.requires_grad_(), a / 13, s, b / 13, shape=(5,))
-    require(cost.requires_grad, "The result has no gradient. Stay in torch, and detach nothing.")
-    got, wanted = (torch.autograd.grad(y.sum(), x)[0] for y in (cost, _by_repeating(x, a, s, b)))
+    got, wanted = (gradients(y.sum(), x)[0] for y in (cost, _by_repeating(x, a, s, b)))
     expect(got, wanted, "The gradient is wrong. Pick the quantiles out of x by indexing or gather.")
 
 
@@ -270,9 +274,7 @@ class _Studio(nn.Module):
 
     def run(self, training_step: Function) -> Sequence[float | Tensor]:
         job = self, self.levels, self.optimiser, self.features, self.targets, self.style_loss, 3.0
-        losses = call(training_step, *job)
-        require(isinstance(losses, tuple | list) and len(losses) == 2, "Return the two losses.")
-        return losses
+        return pair(call(training_step, *job), "Return the two losses.")
 
 
 @assignment.check("training_step", marks=4)

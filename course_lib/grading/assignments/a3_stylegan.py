@@ -8,7 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from course_lib.grading.checks import Assignment, Function, call, close, expect, require
+from course_lib.grading.checks import (
+    Assignment,
+    Function,
+    call,
+    close,
+    expect,
+    gradients,
+    pair,
+    require,
+    rotation,
+)
 from course_lib.ops import modulated_conv2d
 
 assignment = Assignment("3-stylegan", questions=[7, 7, 7, 7, 6, 6])
@@ -53,25 +63,20 @@ def is_a_safe_layer(painted_conv: Function) -> None:
     expect(y, x.sum() / 5, "The divisor should be the square root of (V + eps).", mistakes)
     gain = torch.ones((), requires_grad=True)
     y = painted_conv(x, ones, gain * ones)
-    require(y.requires_grad, "The result has no gradient. Stay in torch, and detach nothing.")
     hint = "V was detached. A common factor of the styles cancels, and autograd must know."
-    expect(torch.autograd.grad(y.sum(), gain)[0], 0, hint)
-
-
-def _rotation(size: int) -> Tensor:
-    return torch.linalg.qr(torch.randn(size, size)).Q
+    expect(gradients(y.sum(), gain)[0], 0, hint)
 
 
 def _skew() -> Tensor:
     """A 4 x 4 matrix that is far from orthogonal in every direction, and safe to invert."""
     mix = torch.eye(4) + torch.full((4, 4), 0.4)
-    return _rotation(4) @ (mix * (1 + torch.rand(4)))
+    return rotation(4) @ (mix * (1 + torch.rand(4)))
 
 
 def _try_knobs(local_direction: Function, mix: Tensor, ridge: float, best: int) -> None:
     """Row i of the inverse of `mix` turns knob i alone, which has known effects in and out."""
     inward, outward = torch.tensor([4, 3, 1, 0.5]), torch.tensor([4, 1, 0.1, 2])
-    parts = mix * inward @ _rotation(5)[:4], mix * outward @ _rotation(7)[:4]
+    parts = mix * inward @ rotation(5)[:4], mix * outward @ rotation(7)[:4]
     order = torch.randperm(12)
     d = call(local_direction, torch.cat(parts, 1)[:, order], order < 5, ridge, shape=(4,))
     expect(d.norm(), 1, "The direction should have length 1. Rescale it as the very last step.")
@@ -88,14 +93,14 @@ def _try_knobs(local_direction: Function, mix: Tensor, ridge: float, best: int) 
 @assignment.check("local_direction", marks=7)
 def finds_the_knob(local_direction: Function) -> None:
     """With no ridge, it finds the direction with the best ratio."""
-    _try_knobs(local_direction, _rotation(4), 0.0, best=2)
+    _try_knobs(local_direction, rotation(4), 0.0, best=2)
     _try_knobs(local_direction, _skew(), 0.0, best=2)
 
 
 @assignment.check("local_direction", marks=3)
 def uses_the_ridge(local_direction: Function) -> None:
     """The ridge passes over a direction that does very little."""
-    _try_knobs(local_direction, _rotation(4), 0.25, best=1)
+    _try_knobs(local_direction, rotation(4), 0.25, best=1)
 
 
 def _truncated(truncate_outliers: Function, lengths: Sequence[float]) -> tuple[Tensor, ...]:
@@ -136,7 +141,7 @@ def leaves_the_rest(truncate_outliers: Function) -> None:
 
 def _edits(shortest_edit: Function) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     root, changes = _skew(), 1 + torch.rand(3, 2)
-    slopes, covariance = _rotation(4)[:, :2] @ torch.tensor([[2, 1.5], [0, 1]]), root.T @ root
+    slopes, covariance = rotation(4)[:, :2] @ torch.tensor([[2, 1.5], [0, 1]]), root.T @ root
     steps = call(shortest_edit, changes, slopes, covariance, shape=(3, 4)).float()
     return steps, changes, slopes, covariance
 
@@ -245,8 +250,7 @@ class _Game:
             return critic.psi**2 / 4
 
         losses = call(training_step, *self.players, *self.optimisers, w + 2, given, w, penalty, 0.1)
-        require(isinstance(losses, tuple | list) and len(losses) == 2, "Return the two losses.")
-        return losses
+        return pair(losses, "Return the two losses.")
 
     def follow(self, training_step: Function, first: bool) -> None:
         """Play a round at the rate 1/2, and compare it with the derivatives worked by hand."""

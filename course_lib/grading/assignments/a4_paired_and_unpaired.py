@@ -18,13 +18,10 @@ from course_lib.grading.checks import (
     gradients,
     number,
     require,
+    rotation,
 )
 
 assignment = Assignment("4-paired-and-unpaired", questions=[5, 6, 7, 5, 5, 6, 6])
-
-
-def _rotation(size: int) -> Tensor:
-    return torch.linalg.qr(torch.randn(size, size)).Q
 
 
 def _try_places(sliding_l1: Function, h: int, w: int, places: Sequence[tuple[int, int]]) -> None:
@@ -130,14 +127,14 @@ def _expect_slopes(steepest_slope: Function, f: Function, x: Tensor, top: Tensor
 def measures_a_matrix(steepest_slope: Function) -> None:
     """For a linear map, it is the largest stretch in any direction."""
     top = 5 + torch.rand(())
-    matrix = _rotation(3) @ (top * torch.tensor([1, 0.5, 0.25])).diag() @ _rotation(3)
+    matrix = rotation(3) @ (top * torch.tensor([1, 0.5, 0.25])).diag() @ rotation(3)
     _expect_slopes(steepest_slope, lambda x: x @ matrix, torch.randn(5, 3), top.expand(5))
 
 
 @assignment.check("steepest_slope", marks=4)
 def follows_a_curve(steepest_slope: Function) -> None:
     """For a curved map, each row gets its own slope. The output may be wider than the input."""
-    before, after, top = _rotation(3), _rotation(4)[:3], 2 + torch.randperm(5) + torch.rand(())
+    before, after, top = rotation(3), rotation(4)[:3], 2 + torch.randperm(5) + torch.rand(())
     # The slope of u² / 2 is u, so a point's own coordinates are its stretches.
     u = torch.stack([each / 2 ** torch.randperm(3) for each in top])
     _expect_slopes(steepest_slope, lambda x: (x @ before).square() / 2 @ after, u @ before.T, top)
@@ -146,7 +143,7 @@ def follows_a_curve(steepest_slope: Function) -> None:
 def _distance(partial_w1: Function, a: list[list[int]], b: list[list[int]], m: int) -> Tensor:
     """The partial distance of points in a plane, once that is turned, stretched and shuffled."""
     scale = random.uniform(2.2, 2.8)
-    frame, origin = scale * _rotation(3)[:2], torch.randn(3)
+    frame, origin = scale * rotation(3)[:2], torch.randn(3)
     sets = [torch.tensor(random.sample(x, len(x))).float() @ frame + origin for x in (a, b)]
     return number(call(partial_w1, *sets, m)) / scale
 
@@ -181,7 +178,7 @@ def takes_any_sizes(partial_w1: Function) -> None:
 
 def _corrected(keep_measured: Function, seen: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The result, the guess and the truth, in axes of which H sees only the first few. And H."""
-    axes, (guess, truth) = _rotation(4), torch.randn(2, 6, 4)
+    axes, (guess, truth) = rotation(4), torch.randn(2, 6, 4)
     mixing = (2 + torch.rand(seen, seen)).triu()
     operator = axes[:seen].T @ mixing
     got = call(keep_measured, guess @ axes, truth @ axes @ operator, operator, shape=(6, 4))

@@ -16,6 +16,7 @@ from course_lib.grading.checks import (
     expect,
     gradients,
     number,
+    pair,
     require,
     tensor,
 )
@@ -23,13 +24,8 @@ from course_lib.grading.checks import (
 assignment = Assignment("5-many-domains", questions=[5, 6, 5, 7, 5, 6, 6])
 
 
-def _pair(value: Any, hint: str) -> Sequence[Any]:
-    require(isinstance(value, tuple | list) and len(value) == 2, hint)
-    return value
-
-
 def _fused(fuse: Function, *args: Tensor) -> tuple[Tensor, Tensor]:
-    mean, variance = _pair(call(fuse, *args), "Return a pair: the mean and the variance.")
+    mean, variance = pair(call(fuse, *args), "Return a pair: the mean and the variance.")
     shape = args[0][:, 0].shape
     return tensor(mean, shape, "The mean"), tensor(variance, shape, "The variance")
 
@@ -93,7 +89,7 @@ def survives_nan(fuse: Function) -> None:
 
 
 def _exercises(draw_exercises: Function, present: Tensor) -> tuple[Tensor, Tensor]:
-    target, given = _pair(call(draw_exercises, present), "Return a pair: target and given.")
+    target, given = pair(call(draw_exercises, present), "Return a pair: target and given.")
     tensor(target, present.shape[:1], "target")
     tensor(given, present.shape, "given")
     require(not target.is_floating_point(), "target should hold integers.")

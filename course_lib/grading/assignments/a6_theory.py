@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from course_lib.grading.checks import Assignment, Function, call, expect, require, tensor
+from course_lib.grading.checks import Assignment, Function, call, expect, pair, require, tensor
 from course_lib.ops import energy_distance, lk_distance
 
 assignment = Assignment("6-theory", questions=[7, 7, 8, 6, 6, 6])
@@ -181,9 +181,9 @@ def _try_line(envelope: Function, direction: Tensor) -> None:
     """Two samples and four queries on a line, worked by hand for the slope 2."""
     origin, level, scale = torch.randn(len(direction)), random.uniform(-1, 1), random.uniform(1, 2)
     x, queries = (origin + torch.tensor(t).outer(direction) for t in ([0.0, 4], [1.8, 2.2, 6, 0]))
-    pair = call(envelope, x, level + scale * torch.tensor([0, 2]), 2 * scale, queries)
-    require(isinstance(pair, tuple | list) and len(pair) == 2, "Return a pair: lower and upper.")
-    got = (torch.stack([tensor(bound, (4,), "Each bound") for bound in pair]) - level) / scale
+    bounds = call(envelope, x, level + scale * torch.tensor([0, 2]), 2 * scale, queries)
+    bounds = pair(bounds, "Return a pair: lower and upper.")
+    got = (torch.stack([tensor(bound, (4,), "Each bound") for bound in bounds]) - level) / scale
     wanted = torch.tensor([[-2.4, -1.6, -2, 0], [3.6, 4.4, 6, 0]])
     mistakes = {
         "Return the lower bound first.": wanted.flip(0),
@@ -236,8 +236,7 @@ class _Scanner(nn.Module):
             return outputs[:, 2].mean()
 
         terms = call(training_step, self, self.optimiser, measure, critic, measured, clean, 2.0)
-        require(isinstance(terms, tuple | list) and len(terms) == 2, "Return the two terms.")
-        return terms
+        return pair(terms, "Return the two terms.")
 
 
 @assignment.check("training_step", marks=4)
