@@ -1,16 +1,9 @@
-"""Attention as layers with learned matrices."""
+"""Attention as a layer with learned matrices."""
 
 from torch import Tensor, nn
 
 from course_lib.errors import CourseError, choose
-from course_lib.ops.attention import (
-    SCORES,
-    as_maps,
-    as_rows,
-    attend,
-    attention_weights,
-    channel_attention,
-)
+from course_lib.ops.attention import SCORES, as_maps, as_rows, attend, attention_weights
 
 
 class Attention(nn.Module):
@@ -59,17 +52,3 @@ class Attention(nn.Module):
     def join_heads(self, heads: Tensor, like: Tensor) -> Tensor:
         """Lay the heads side by side, mix them, and return to `(M, C, H, W)`."""
         return as_maps(self.output(heads.transpose(1, 2).flatten(2)), like)
-
-
-class ChannelAttention(nn.Module):
-    """Squeeze and excitation, through a bottleneck `reduction` times narrower than the input."""
-
-    def __init__(self, channels: int, reduction: int = 16) -> None:
-        super().__init__()
-        hidden = max(1, channels // reduction)
-        self.reduce = nn.Linear(channels, hidden, bias=False)
-        self.expand = nn.Linear(hidden, channels, bias=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        # A linear layer stores the transpose of the matrix that multiplies rows from the right.
-        return channel_attention(x, self.reduce.weight.T, self.expand.weight.T)

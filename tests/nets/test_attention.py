@@ -4,7 +4,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from course_lib import CourseError
-from course_lib.nets.attention import Attention, ChannelAttention
+from course_lib.nets.attention import Attention
 from course_lib.ops.attention import SCORES, self_attention
 
 QKV = ("query", "key", "value")
@@ -57,19 +57,6 @@ def test_the_path_with_weights_has_second_derivatives():
     layer = Attention(2).double()
     x = torch.randn(1, 2, 2, 2, dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradgradcheck(lambda x: layer(x, need_weights=True)[0], x)
-
-
-def test_channel_attention_is_pool_linear_relu_linear_sigmoid(device):
-    layer, x = ChannelAttention(32, 4).to(device), torch.randn(2, 32, 3, 5, device=device)
-    gates = nn.Sequential(
-        nn.AdaptiveAvgPool2d(1), nn.Flatten(), layer.reduce, nn.ReLU(), layer.expand, nn.Sigmoid()
-    )
-    assert_close(layer(x), x * gates(x)[..., None, None])
-
-
-@pytest.mark.parametrize(("channels", "parameters"), [(64, 2 * 64 * 4), (3, 2 * 3 * 1)])
-def test_the_bottleneck_is_a_sixteenth_and_never_empty(channels, parameters):
-    assert sum(p.numel() for p in ChannelAttention(channels).parameters()) == parameters
 
 
 def test_heads_must_divide_the_channels():
