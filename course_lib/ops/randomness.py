@@ -15,16 +15,11 @@ def seed_from(*key: object) -> int:
 @contextmanager
 def seeded(*key: object, device: torch.device | None = None) -> Iterator[None]:
     """Seed torch's draws on the CPU and on `device`, then hand the caller's state back."""
-    generators = [torch.default_generator]
-    if device is not None and device.type == "cuda":
-        generators.append(torch.cuda.default_generators[device.index])
-    elif device is not None and device.type == "mps":
-        generators.append(torch.mps._get_default_mps_generator())
-    states = [generator.get_state() for generator in generators]
-    for generator in generators:
-        generator.manual_seed(seed_from(*key))
-    try:
+    seed, kind = seed_from(*key), device.type if device else "cpu"
+    with torch.random.fork_rng([] if kind == "cpu" else [device], device_type=kind):
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU
+        if device and kind == "cuda":
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        elif kind == "mps":
+            torch.mps.manual_seed(seed)
         yield
-    finally:
-        for generator, state in zip(generators, states, strict=True):
-            generator.set_state(state)
