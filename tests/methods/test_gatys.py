@@ -33,6 +33,12 @@ def test_no_share_of_a_style_leaves_the_picture_alone():
     torch.testing.assert_close(blended, PHOTO, atol=1e-4, rtol=0)
 
 
+def test_a_style_of_weight_zero_has_no_say():
+    blended = gatys(PHOTO, [PHOTO.flip(0), PAINTING], weights=[0, 2], steps=3, quiet=True)
+    assert torch.equal(blended, gatys(PHOTO, PAINTING, steps=3, quiet=True))
+    assert not torch.equal(blended, PHOTO)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (3, 35)])
 def test_tiny_black_pictures(shape):
     black = -torch.ones(3, *shape)
