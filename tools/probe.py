@@ -100,7 +100,6 @@ def main() -> None:
         "cpu_seconds": f"{seconds:.0f}",
         "accuracy": json.dumps(accuracy._asdict()),
     }
-    args.out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(args.out, save(weights, record))
     print(*(f"{key}: {value}" for key, value in record.items()), sep="\n")
 

@@ -85,10 +85,8 @@ def read_table(file: PathLike) -> Table:
     if top is None:
         raise CourseError(f"{path} holds no table with two or more columns.")
     header = rows[top]
-    if sum(
-        parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
-        for cell in header
-    ) > (filled[top] / 2):
+    numbers = sum(any(parse_number(cell, mark) is not None for mark in NUMBER) for cell in header)
+    if numbers > filled[top] / 2:
         raise CourseError(f"{path} needs a header: row {top + 1} holds numbers, not column names.")
     for name, count in Counter(folded(name) for name in header if name).items():
         if count > 1:

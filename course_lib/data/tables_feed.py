@@ -69,10 +69,10 @@ class TableFeed(Feed):
             self.train[-1] = self.train[-1].take(range(len(self.train[-1]))[: settings.target_rows])
 
         self.columns: list[list[Column]] = []
-        for whole, *parts in zip(tables, self.train, self.val, self.test, strict=True):
-            columns, left_out = _fit_columns(whole, parts[0], classes, ignored)
+        for whole, train in zip(tables, self.train, strict=True):
+            columns, left_out = _fit_columns(whole, train, classes, ignored)
             self.columns.append(columns)
-            if unanswered := len(whole.columns[columns[0].name]) - _answered(whole):
+            if unanswered := whole.columns[columns[0].name].count(None):
                 left_out.append(f"{unanswered} rows with no response")
             self.notes.append(", ".join(left_out))
         records = tuple(
@@ -208,10 +208,6 @@ def _chosen(origins: Mapping[str, str] | None, names: list[str]) -> dict[str, st
     return {name: choose("domain", origin, names) for name, origin in origins.items()}
 
 
-def _answered(table: Table) -> int:
-    return sum(cell is not None for cell in next(iter(table.columns.values())))
-
-
 def _classes(tables: Sequence[Table]) -> list[Any]:
     """The two values of a binary response, or none for a continuous one."""
     responses = [next(iter(table.columns.items())) for table in tables]
@@ -245,7 +241,9 @@ def _fit_columns(
     left_out = []
     for name, cells in features:
         reason = "an ID" if counts_rows(whole.columns[name]) else unusable(name, cells)
-        if reason := "ignored" if folded(name) in ignored else reason:
+        if folded(name) in ignored:
+            reason = "ignored"
+        if reason:
             left_out.append(f"{name} ({reason})")
             continue
         if is_numeric(cells):

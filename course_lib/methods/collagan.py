@@ -126,12 +126,11 @@ class CollaGAN(Method[CollaGANSettings]):
         if generators_turn:
             back, truth, asked = self.way_back(scene, fake, order, given)
             realness, classes = D(game.seen(torch.cat([fake, back])))
+            wanted = torch.cat([target, asked])
             trips = 1 + len(back) // len(fake)  # the terms are summed over them
             terms = {
                 "adversarial": s.adversarial * trips * game.objective.generator(realness),
-                "class_fake": s.classify
-                * trips
-                * cross_entropy(classes, torch.cat([target, asked])),
+                "class_fake": s.classify * trips * cross_entropy(classes, wanted),
                 "cycle": s.cycle * (self.count - 1) * l1_loss(back, truth),
                 "ssim": s.ssim * (self.count - 1) * structure_loss(back, truth),
                 "paired": s.paired * l1_loss(fake, real),

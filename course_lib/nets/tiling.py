@@ -64,9 +64,8 @@ def _in_tiles(network: PictureNetwork, most_pixels: int, x: Tensor, *conditions:
         for top, left in itertools.product(*(range(0, length, side) for length in x.shape[2:])):
             above, before = min(top, margin), min(left, margin)
             tile = x[..., top - above : top + side + margin, left - before : left + side + margin]
-            inner = network.padded(tile, *conditions)[
-                ..., above : above + side, before : before + side
-            ]
+            output = network.padded(tile, *conditions)
+            inner = output[..., above : above + side, before : before + side]
             y[..., top : top + side, left : left + side] = inner
     return y
 

@@ -35,11 +35,8 @@ class Loop:
         if folder.state.exists():
             saved = read_record(folder.state)
             trainer.restore(read_tensors(folder.state), saved["step"])
-            self.rows, self.seconds, self.hardware = (
-                saved["log"],
-                saved["seconds"],
-                saved["hardware"],
-            )
+            self.rows, self.seconds = saved["log"], saved["seconds"]
+            self.hardware = saved["hardware"]
             self._publish()  # a kill may have come between the state and the files made from it
 
     def run(self, minutes: float, save_every: float, watch: Watcher | None, quiet: bool) -> None:

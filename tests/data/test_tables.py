@@ -119,6 +119,12 @@ def test_unusable_columns_are_left_out_by_name(tmp_path):
     )
 
 
+def test_rows_with_no_response_are_counted_and_left_out(tmp_path):
+    found = feed(tmp_path, ward(outcome=[None] * 3 + [1.5 * i for i in range(37)]), ward())
+    assert found.summary()["Left out"] == "a: 3 rows with no response"
+    assert sum(len(part[0]) for part in (found.train, found.val, found.test)) == 37
+
+
 @pytest.mark.parametrize(
     ("first", "changes", "cause"),
     [

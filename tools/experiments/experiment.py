@@ -9,6 +9,7 @@ from typing import Any
 from torch import Tensor
 
 from course_lib.data.recorded import RECORD_FILE
+from course_lib.labs import held_out
 from course_lib.methods.contract import Method
 from tools.recipes import Recipe
 
@@ -19,8 +20,7 @@ MOST_TESTED = 500
 
 def test_pictures(model: Method, data: str) -> list[Tensor]:
     """A bundled set's test split, which no run has seen, in each of the model's domains."""
-    feed: Any = model.feed([data], model.record["domains"], model.settings, model.device)
-    return feed.squares(feed.data.test, MOST_TESTED)
+    return held_out(model, data, MOST_TESTED)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,6 @@ def ship(name: str, model: Method, folder: Path, sources: Path) -> None:
     checkpoint = CHECKPOINTS[name]
     scores = course_lib.evaluate(model, checkpoint.recipe.sources(sources))
     record = model.record | {"about": checkpoint.about, "credit": checkpoint.credit}
-    folder.mkdir(parents=True, exist_ok=True)
     save_model(model, folder / f"{name}.safetensors", record | {"scores": scores}, torch.float16)
 
 
