@@ -282,9 +282,9 @@ def signal(size, norm):
 depths, panels = {}, []
 for title, norm in [("No normalization", nn.Identity()), ("Batch norm", ops.batch_norm)]:
     axes = show.plot(title, (3.4, 2.4), xlabel="layer", yscale="log", ylim=(1e-5, 1e5))
-    for size in (1.5, 1, 0.67):
+    for size, dashes in [(1.5, "-"), (1, "--"), (0.67, ":")]:
         depths[title, size] = signal(size, norm)
-        axes.plot(range(1, 21), depths[title, size], label=f"weights × {size}")
+        axes.plot(range(1, 21), depths[title, size], dashes, label=f"weights × {size}")
     axes.set(xticks=[1, 5, 10, 15, 20], ylabel="deviation")
     panels.append(axes)
 panels[1].legend(loc="upper left")
@@ -483,16 +483,21 @@ results = {name: sum(scores(train(*run)) for _ in range(3)) / 3 for name, run in
 
 # %% tags=["plot"]
 MODES = ["batch statistics, styles mixed", "batch statistics, one style", "running statistics"]
+FILLS = [
+    {"color": show.INK},
+    {"color": (show.MAGENTA, 0.15), "edgecolor": show.MAGENTA},
+    {"color": (show.OLIVE, 0.7), "edgecolor": show.OLIVE},
+]
 panels = []
 for title, names in [
     ("Trained on mixed batches", ["32 mixed", "Pairs", "Alone"]),
     ("Two other ways to train", ["32 of a style", "Group"]),
 ]:
     axes = show.plot(title, (3.4, 3.2), ylim=(0, 126), ylabel="test accuracy (%)")
-    for place, colour in enumerate([show.INK, show.MAGENTA, show.OLIVE]):
+    for place, fill in enumerate(FILLS):
         heights = [100 * results[name][place].item() for name in names]
         at = torch.arange(len(names)) + 0.28 * (place - 1)
-        axes.bar_label(axes.bar(at, heights, 0.26, color=colour, label=MODES[place]), fmt="%.0f")
+        axes.bar_label(axes.bar(at, heights, 0.24, label=MODES[place], **fill), fmt="%.0f")
     axes.axhline(20, color=show.GREY, ls=":", lw=1, zorder=0.9)
     axes.set_xticks(range(len(names)), names)
     axes.set_yticks([0, 20, 40, 60, 80])

@@ -171,7 +171,7 @@ blue_x, blue_s = rows(photo)[:, 2], rows(painting)[:, 2]
 start, end = blue_x.quantile(0.4), blue_s.quantile(0.4)
 
 ranks = show.plot("Keep the rank", xlabel="blue value", ylabel="fraction below", ylim=(0, 1.02))
-ranks.plot(blue_x.quantile(levels), levels, color=show.CONTENT, label="content")
+ranks.plot(blue_x.quantile(levels), levels, "--", color=show.CONTENT, label="content")
 ranks.plot(blue_s.quantile(levels), levels, color=show.STYLE, label="style")
 for tail, tip in [((start, 0), (start, 0.4)), ((start, 0.4), (end, 0.4)), ((end, 0.4), (end, 0))]:
     arrow = dict(arrowstyle="-|>", color=show.INK, shrinkA=0, shrinkB=0)
@@ -179,12 +179,12 @@ for tail, tip in [((start, 0), (start, 0.4)), ((start, 0.4), (end, 0.4)), ((end,
 ranks.legend(loc="upper left")
 
 maps = show.plot("The map that results", xlabel="blue before", ylabel="blue after")
-for name, method, colour in [
-    ("quantile map", ops.quantile_map, show.INK),
-    ("AdaIN", ops.adain, show.MAGENTA),
+for name, method, dashes in [
+    ("quantile map", ops.quantile_map, "-"),
+    ("AdaIN", ops.adain, "--"),
 ]:
     after = rows(method(photo, painting))[:, 2]
-    maps.plot(blue_x.quantile(levels), after.quantile(levels), color=colour, label=name)
+    maps.plot(blue_x.quantile(levels), after.quantile(levels), dashes, label=name)
 maps.legend(loc="upper left")
 show.figure(
     ranks,
@@ -458,7 +458,7 @@ def with_correlation(r):
     clouds = show.plane("Where AdaIN ends", 10, size=2.7)
     moved = ops.adain(source, targets[r])
     show.points(clouds, rows(targets[r]), show.STYLE, size=2, alpha=0.4)
-    outline(clouds, source, show.CONTENT, "content")
+    outline(clouds, source, show.CONTENT, "content", linestyle=":")
     outline(clouds, targets[r], show.STYLE, "style")
     outline(clouds, moved, show.INK, "AdaIN", linestyle="--")
     clouds.legend(

@@ -102,7 +102,7 @@ def four_points(title, y, style, limit, start=None, colour=show.INK):
     if start is not None:
         for tail, tip in zip(rows(start), rows(y), strict=True):
             axes.plot(*torch.stack([tail, tip]).T, color=show.GREY, lw=1.2)
-        show.points(axes, rows(start), show.CONTENT, size=7, alpha=1)
+        axes.plot(*rows(start).T, "o", color=show.CONTENT, mfc="none", mew=1.4, markersize=9)
     axes.plot(*rows(y).T, "o", color=colour, markersize=5)
     return axes
 
@@ -111,8 +111,8 @@ show.figure(
     four_points("The style", s, s, 2, colour=show.STYLE),
     four_points("AdaIN", ops.adain(x, s), s, 2, start=x),
     four_points("WCT", ops.wct(x, s), s, 2, start=x),
-    caption="**Equal widths and heights, different shapes.** The red ellipse is the style's "
-    "covariance, and a dashed one is a result's. Lines join the content's points (blue) to their images.",
+    caption="**Equal widths and heights, different shapes.** The solid ellipse is the style's "
+    "covariance, and a dashed one is a result's. Lines join the content's points (rings) to their images.",
     alt="A tilted ellipse through four points. AdaIN leaves four points on a circle, and WCT moves "
     "them onto the ellipse.",
 )
@@ -366,7 +366,7 @@ landmarks = math.sqrt(2) * CIRCLE[:-1:9]
 
 def paths(angle):
     axes = show.plane("Who goes where", 2.4, size=2.7)
-    outline(axes, cloud_x, show.CONTENT, label="content")
+    outline(axes, cloud_x, show.CONTENT, linestyle=":", label="content")
     outline(axes, cloud_s, show.STYLE, label="style")
     tails, tips = landmarks @ root_x, landmarks @ rotation(angle) @ root_s
     axes.plot(*torch.stack([tails, tips]).permute(2, 0, 1), color=show.GREY, lw=0.9)
@@ -387,8 +387,8 @@ show.slider(
     [-60, -40, -20, 0, round(best_angle), 40, 60, 80, 100, 120],
     "Angle (°)",
     start=3,
-    caption="**WCT is near the bottom, but not at it.** Every angle carries the blue ellipse onto the "
-    "red one. A search over angles finds the minimum just where the formula puts it.",
+    caption="**WCT is near the bottom, but not at it.** Every angle carries the content's ellipse onto "
+    "the style's. A search over angles finds the minimum just where the formula puts it.",
     alt="Lines join points on one ellipse to points on another. Beside them, the cost as a function "
     "of the angle has its minimum some way to the right of zero.",
 )
@@ -432,7 +432,7 @@ moved = {name: method(x, s) for name, method in METHODS.items()}
 show.figure(
     *(four_points(f"{name}: cost {cost(x, y):.2f}", y, s, 3.6, x) for name, y in moved.items()),
     caption="**The cheapest of the three does not arrive.** WCT and the optimal map both reach the "
-    "style's red ellipse, at different points. AdaIN ends on a circle.",
+    "style's solid ellipse, at different points. AdaIN ends on a circle.",
     alt="Four content points moved by each of three maps, with the ellipse that each result spans.",
 )
 
@@ -480,7 +480,7 @@ show.demo("ellipses")
 # times a matrix of random numbers, so the two have unrelated axes.
 
 # %% tags=["plot"]
-COLOURS = {"AdaIN": show.INK, "WCT": show.MAGENTA, "Optimal": show.OLIVE}
+MARKS = {"AdaIN": (show.INK, "o"), "WCT": (show.MAGENTA, "s"), "Optimal": (show.OLIVE, "^")}
 
 
 def random_cloud(channels):
@@ -493,11 +493,11 @@ def summary(trials, xlabel):
     panels = []
     for column, title in enumerate(["Covariance error", "Cost, over the least cost"]):
         axes = show.plot(title, xlabel=xlabel)
-        for row, (name, colour) in enumerate(COLOURS.items()):
+        for row, (name, (colour, marker)) in enumerate(MARKS.items()):
             values = torch.stack([scores[:, row, column] for scores in trials.values()])
             places = torch.arange(len(trials)) + 0.16 * (row - 1)
             axes.vlines(places, values.amin(1), values.amax(1), color=colour, lw=1.2)
-            axes.plot(places, values.quantile(0.5, dim=1), "o", color=colour, label=name)
+            axes.plot(places, values.quantile(0.5, dim=1), marker, color=colour, label=name)
         axes.set_xticks(range(len(trials)), list(map(str, trials)))
         axes.grid(axis="x", visible=False)
         axes.set_ylim(top=1.2 * axes.get_ylim()[1])
@@ -514,7 +514,7 @@ clouds = {
 }
 show.figure(
     *summary(clouds, "channels"),
-    caption="**WCT overpays by about a tenth in many dimensions.** Dots are medians, and bars span "
+    caption="**WCT overpays by about a tenth in many dimensions.** Marks are medians, and bars span "
     "all 30 pairs. AdaIN pays the least and misses by the most.",
     alt="WCT and the optimal map have no covariance error, and AdaIN has a large one. WCT's cost is a "
     "little above the optimum and AdaIN's is far below it.",
@@ -567,7 +567,7 @@ trials = {level: torch.stack(scores) for level, scores in trials.items()}
 # %% tags=["plot"]
 show.figure(
     *summary({k.removeprefix("relu"): v for k, v in trials.items()}, "pixels, or layer of VGG"),
-    caption="**Deep features need the whole covariance most.** Dots are medians, and bars span the six "
+    caption="**Deep features need the whole covariance most.** Marks are medians, and bars span the six "
     "pairs.",
     alt="AdaIN's covariance error grows with depth, while the other two have none. WCT costs a few "
     "percent more than the optimum on pixels and about a tenth more on features.",

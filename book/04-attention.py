@@ -67,8 +67,8 @@ def attention_map(name, temperature=0.15):
     strength = ((weights_of(name, temperature) * 48 * 72).log() / math.log(8)).clamp(0, 1)
     strength = strength.repeat_interleave(8, 0).repeat_interleave(8, 1)
     grey = backdrop.mean(0)
-    blue = to_tensor(Image.new("RGB", (1, 1), show.CONTENT)) + 0.3 * grey
-    return ringed(torch.lerp((0.45 * grey + 0.5).expand(3, -1, -1), blue, 0.9 * strength), name)
+    blue = to_tensor(Image.new("RGB", (1, 1), show.CONTENT)) + 0.2 * (grey - 1)
+    return ringed(torch.lerp((0.22 * grey + 0.76).expand(3, -1, -1), blue, strength), name)
 
 
 def pair(*panels):
@@ -83,9 +83,9 @@ show.slider(
     QUERIES,
     "Query",
     start=3,
-    caption="**Move the query.** Blue marks the positions that get more than an average share of "
+    caption="**Move the query.** Dark blue marks the positions that get more than an average share of "
     "its attention. Windows find windows, and the lake finds its other half behind the castle.",
-    alt="A castle with a ring on one spot, and a grey copy on which similar spots are blue.",
+    alt="A castle with a ring on one spot, and a pale copy on which similar spots are dark blue.",
 )
 
 # %% tags=["check"]
@@ -221,8 +221,8 @@ used = {
 
 # %% tags=["plot"]
 axes = show.plot("Keys in use, of 256", (4.2, 2.6), xlabel="width $d$", xscale="log", ylim=(0, 270))
-for score, counts in used.items():
-    axes.plot(widths, counts, "o-", label=score, clip_on=False)
+for (score, counts), line in zip(used.items(), ("o-", "s--", "^:"), strict=True):
+    axes.plot(widths, counts, line, label=score, clip_on=False)
 axes.set_xticks(widths, widths)
 axes.minorticks_off()
 axes.legend(loc="lower right", bbox_to_anchor=(1, 0.1))
@@ -471,8 +471,8 @@ print(f"Side 32 to 64: {counted[4] / counted[2]:.1f} × the operations")
 panels = []
 for index, title in enumerate(["Kept for the backward pass (MB)", "Time on this CPU (ms)"]):
     axes = show.plot(title, xlabel="side of the feature map", xscale="log", yscale="log")
-    for name in measured[0]:
-        axes.plot(sides, [row[name][index] for row in measured], "o-", label=name)
+    for name, line in zip(measured[0], ("o-", "s--", "^:"), strict=True):
+        axes.plot(sides, [row[name][index] for row in measured], line, label=name)
     axes.set_xticks(sides, sides)
     axes.minorticks_off()
     axes.yaxis.set_major_formatter("{x:g}")

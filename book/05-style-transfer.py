@@ -574,7 +574,7 @@ show.slider(
 # y_\alpha = g\bigl((1 - \alpha)\, \Content{\phi(x)} + \alpha\, \Style{t}\bigr) .
 # $$ (style-alpha)
 #
-# At $\alpha = 0$ the decoder rebuilds the photograph, though not perfectly: the blue curve below
+# At $\alpha = 0$ the decoder rebuilds the photograph, though not perfectly: the dashed curve below
 # starts well above zero.
 
 # %% tags=["plot"]
@@ -592,11 +592,11 @@ for alpha in alphas:
 
 def with_strength(alpha):
     axes = show.plot("The trade", (3.3, 3.1), xlabel=r"$\alpha$", ylim=(0, 1.3), xticks=alphas)
-    for label, curve, colour in [
-        ("style loss left", style_left, show.STYLE),
-        ("distance from the content", content_lost, show.CONTENT),
+    for label, curve, colour, dashes in [
+        ("style loss left", style_left, show.STYLE, "-"),
+        ("distance from the content", content_lost, show.CONTENT, "--"),
     ]:
-        axes.plot(alphas, list(curve.values()), color=colour, label=label)
+        axes.plot(alphas, list(curve.values()), dashes, color=colour, label=label)
         axes.plot(alpha, curve[alpha], "o", color=colour, markersize=8)
     axes.legend(loc="upper right")
     return show.grid(on_the_way[alpha], width=320), axes
@@ -607,8 +607,8 @@ show.slider(
     alphas,
     r"Strength $\alpha$",
     start=3,
-    caption="**Style is paid for in content.** The painting is The Church at Auvers. The red curve is "
-    "a share of the photograph's style loss, and the blue one is the relative squared error at relu4_1.",
+    caption="**Style is paid for in content.** The painting is The Church at Auvers. The solid curve is "
+    "a share of the photograph's style loss, and the dashed one is the relative squared error at relu4_1.",
     alt="Horses that turn from a photograph into a painting, beside a falling curve of style loss and "
     "a rising curve of content error.",
 )

@@ -162,7 +162,7 @@ def two_gaussians(gap):
     left = show.plot("The best critic", (3.4, 2.3), xlabel="$y$", xlim=(-4, 13), ylim=(0, 1.05))
     left.set(xticks=[0, 5, 10], yticks=[0, 0.5, 1])
     left.fill_between(line, p, color=show.INK, alpha=0.3, lw=0, label="data $p$")
-    left.fill_between(line, q, color=show.MAGENTA, alpha=0.45, lw=0, label="fakes $q$")
+    left.fill_between(line, q, fc=(show.MAGENTA, 0.1), ec=show.MAGENTA, ls="--", label="fakes $q$")
     left.plot(line, p / (p + q), color=show.OLIVE, label="critic $D^*$")
     left.legend(loc="upper right")
     right = show.plot("The value that it reaches", (3.4, 2.3), xlabel="gap between the means")
@@ -260,11 +260,11 @@ print(f"The non-saturating gradient ends {non_saturating[-1] / minimax[-1]:.0f} 
 # %% tags=["plot"]
 scores = torch.linspace(-6, 4, 101)
 shapes = show.plot("The loss for one fake", xlabel="its score $f$")
-shapes.plot(scores, [adversarial.minimax_loss(s) for s in scores], label="minimax")
+shapes.plot(scores, [adversarial.minimax_loss(s) for s in scores], "--", label="minimax")
 shapes.plot(scores, [adversarial.non_saturating_loss(s) for s in scores], label="non-saturating")
 shapes.legend()
 sizes = show.plot("The generator's gradient", xlabel="steps of the critic", yscale="log")
-sizes.plot(minimax, label="minimax")
+sizes.plot(minimax, "--", lw=1.2, label="minimax")
 sizes.plot(non_saturating, label="non-saturating")
 sizes.legend(loc="center right")
 show.figure(
@@ -504,8 +504,8 @@ for y, title, loss in [(5.1, "The critic's turn", "f"), (1.6, "The generator's t
     d.text((12.6, y - 1.05), "gradient", colour)
 show.figure(
     d,
-    caption="**Each turn changes one network**, shown in colour. The generator's gradient passes "
-    "through the critic, whose weights stay as they are.",
+    caption="**Each turn changes one network**, where the dashed arrow ends. The generator's "
+    "gradient passes through the critic, whose weights stay as they are.",
     alt="On the critic's turn the fakes are detached and the gradient stops at the critic. On the "
     "generator's turn it runs back through the critic to the generator.",
 )
@@ -603,7 +603,7 @@ show.slider(
     "Step",
     start=-1,
     caption="**Drag back to the start and watch them learn.** Dots are fakes, and rings mark the "
-    "clusters of the data. The green is strongest where the critic's score is highest, and the fakes "
+    "clusters of the data. The shading is strongest where the critic's score is highest, and the fakes "
     "climb towards it.",
     alt="Samples of four generators, which spread from the centre to the eight clusters.",
 )
@@ -636,7 +636,7 @@ progress = [distance(run["fakes"][step]) for step in STOPS]
 steps = {"xlabel": "step", "xscale": "symlog", "xlim": (0, 3000)}
 seen = show.plot("What the optimisers see", ylim=(0, 2), **steps)
 shown = torch.logspace(0, math.log10(3001), 300).long().unique() - 1
-seen.plot(shown, losses[shown, 0], color=show.OLIVE, lw=1.2, label=r"critic, $\mathcal{L}_f$")
+seen.plot(shown, losses[shown, 0], "--", color=show.OLIVE, lw=1.2, label=r"critic, $\mathcal{L}_f$")
 seen.plot(shown, losses[shown, 1], color=show.MAGENTA, lw=1.2, label=r"generator, $\mathcal{L}_G$")
 seen.set_yticks([0, math.log(2), math.log(4)], ["0", "log 2", "log 4"])
 seen.legend(loc="lower right")

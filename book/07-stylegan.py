@@ -465,8 +465,7 @@ show.table(
         ("Share with mixed styles", f"{paper.mixing:.0%}", f"{settings.mixing:.0%}"),
     ],
     ["Generator", "The paper's", "Ours"],
-    f"**The same code at two sizes.** Ours trained for {record['seconds'] / 60:.0f} minutes "
-    f"({record['hardware'][0]}).",
+    f"**The same code at two sizes.** Ours trained for {record['seconds'] / 60:.0f} minutes.",
 )
 clean = (flaws < CLEAN).float().mean()
 show.figure(
@@ -529,8 +528,8 @@ axes.spines[:].set_visible(False)
 axes.tick_params(length=0)
 show.figure(
     axes,
-    caption="**Shape is settled early, and colour is spread out.** Content factors are blue and style "
-    "factors red. Blank cells are below 0.05. A row need not add up to 1, because layers interact.",
+    caption="**Shape is settled early, and colour is spread out.** The first five factors are content, "
+    "and the rest style. Blank cells are below 0.05. A row need not add up to 1, because layers interact.",
     alt="A matrix of ten factors by six inputs. The content factors respond to the styles at 4 and 8 "
     "pixels, the background to the finest styles, and nothing to the noise.",
 )
@@ -660,7 +659,7 @@ assert (model.render(variants["No noise"]) - samples[0]).abs().mean() < 0.03
 # we pull all ten.
 #
 # ```{literalinclude} ../course_lib/methods/sampler.py
-# :pyobject: Sampler._truncated
+# :pyobject: Sampler.truncated
 # :dedent:
 # ```
 #
@@ -688,8 +687,11 @@ print("Real faces:  precision {:.2f}, recall {:.2f}".format(*best))
 # %% tags=["plot"]
 def trade(psi):
     axes = show.plot("Quality against variety", (3.3, 2.9), xlabel=r"$\psi$", ylim=(-0.03, 1.03))
-    for which, (name, colour) in enumerate([("precision", show.INK), ("recall", show.DIVERSITY)]):
-        axes.plot(scores.keys(), [s[which] for s in scores.values()], color=colour, label=name)
+    curves = [("precision", show.INK, "-"), ("recall", show.DIVERSITY, "--")]
+    for which, (name, colour, dashes) in enumerate(curves):
+        axes.plot(
+            scores.keys(), [s[which] for s in scores.values()], dashes, color=colour, label=name
+        )
         axes.plot(psi, scores[psi][which], "o", color=colour, ms=8)
     axes.set_xticks(list(scores))
     axes.legend(loc="center left")

@@ -281,9 +281,12 @@ print(f"Samples in the hole: at most {in_hole.max():.1%}")
 # %% tags=["plot"]
 along = {"xlabel": "units in the mapping, of 32", "xticks": SPLITS}
 bends = show.plot("The warp", ylabel="% of the variance", **along)
-for values, colour, name in ((warp_z, show.GREY, "in Z"), (warp_w, show.STYLE, "in W")):
-    bends.plot(SPLITS, 100 * values.mean(1), color=colour, label=name)
-    bends.plot(widths, 100 * values.flatten(), "o", color=colour, ms=3.5, alpha=0.6)
+for values, colour, name, dashes, marker in [
+    (warp_z, show.GREY, "in Z", "--", "s"),
+    (warp_w, show.STYLE, "in W", "-", "o"),
+]:
+    bends.plot(SPLITS, 100 * values.mean(1), dashes, color=colour, label=name)
+    bends.plot(widths, 100 * values.flatten(), marker, color=colour, ms=3.5, alpha=0.6)
 bends.legend(loc="lower left")
 misfit = ((lines @ x.mT).sort().values[..., 4::8] - quantiles).abs().mean((1, 2))
 fits = show.plot("The loss", ylim=(0, 2 * misfit.max().item()), **along)
@@ -520,7 +523,7 @@ print(f"Untrained: {control_z:.2f} bits in Z, {control_w:.2f} in W")
 bars = show.plot("Bits that a plane leaves unknown", (3.6, 3.2), xlim=(0, 1), ylim=(9.6, -1.6))
 bars.hlines(range(10), bits_w, bits_z, color=show.RULE, lw=3)
 bars.plot(bits_w, range(10), "o", color=show.STYLE, ms=6, label="in W")
-bars.plot(bits_z, range(10), "o", color=show.GREY, ms=6, label="in Z")
+bars.plot(bits_z, range(10), "s", color=show.GREY, mfc=show.PAPER, ms=6, label="in Z")
 bars.set_yticks(range(10), NAMES)
 bars.grid(False, axis="y")
 bars.legend(loc="upper center", ncols=2, borderaxespad=0)
@@ -529,14 +532,14 @@ for name, latent in (("Z", zs), ("W", ws)):
     inputs = nn.functional.pad(latent, (0, 1), value=1).double()
     fitted = inputs[800:] @ torch.linalg.lstsq(inputs[:800], factors[:800, :2].double()).solution
     axes = show.plane(f"The best view of {name}", 1.5, size=2.3)
-    for side, colour in ((-1, show.MAGENTA), (1, show.OLIVE)):
-        show.points(axes, fitted[side * factors[800:, 0] > 0], colour)
+    for side, colour, alpha in ((1, show.OLIVE, 0.35), (-1, show.INK, 1)):
+        show.points(axes, fitted[side * factors[800:, 0] > 0], colour, alpha=alpha)
     panels.append(axes)
 show.figure(
     *panels,
-    caption="**Facing left (magenta) and facing right (green).** Each space is projected onto the two "
-    "directions that best predict yaw and tilt.",
-    alt="Two clouds of dots. In Z the two colours overlap widely, and in W they meet along a line.",
+    caption="**Facing left (strong dots) and facing right (faint ones).** Each space is projected "
+    "onto the two directions that best predict yaw and tilt.",
+    alt="Two clouds of dots. In Z the two kinds overlap widely, and in W they meet along a line.",
 )
 show.figure(
     bars,

@@ -422,7 +422,8 @@ for floor, name, colour in zip(
     axes.stairs(
         floor + 0.65 * counts / counts.max(), edges, baseline=floor, fill=True, color=colour
     )
-    axes.text(29, floor + 0.74, name, color=colour, ha="right")
+    axes.axhline(floor, color=colour, lw=0.7)
+    axes.text(29, floor + 0.08, name.replace(", ", ",\n"), color=colour, ha="right", va="bottom")
 axes.set_xticks([0.3, 1, 3, 10], ["0.3", "1", "3", "10"])
 axes.spines["left"].set_visible(False)
 axes.minorticks_off()
@@ -735,9 +736,9 @@ show.figure(
 panels = []
 for space, ((fake, _), (real, _)) in found.items():
     axes = show.plot(f"Distance in {space}", (3.2, 2.2), xlabel="to the nearest training smiley")
-    for gaps, colour, label in ((real, show.INK, "held out"), (fake, show.MAGENTA, "samples")):
+    for gaps, dashes, label in ((real, ":", "held out"), (fake, "-", "samples")):
         gaps = gaps / real.median()
-        axes.ecdf(gaps, color=colour, label=label)
+        axes.ecdf(gaps, linestyle=dashes, label=label)
     axes.set(xlim=(0, 2), ylabel="share within it")
     axes.legend(loc="lower right")
     panels.append(axes)

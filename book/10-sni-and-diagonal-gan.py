@@ -656,8 +656,8 @@ def matrix_panel(title, rows):
 show.figure(
     *(matrix_panel(name, rows) for name, rows in matrices.items()),
     caption="**The influence of each input on each factor**, from blank for 0 to full colour for 1. "
-    "The bottom rows redraw a whole code. Content factors are left of the line. With a perfect split, all the blue would lie on the left "
-    "and all the red on the right.",
+    "The bottom rows redraw a whole code. Content factors are left of the line. With a perfect "
+    "split, the styles would act only on its right, and the content only on its left.",
     alt="Three heat maps of inputs against the ten factors of a face.",
 )
 show.table(

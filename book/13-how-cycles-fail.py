@@ -149,10 +149,14 @@ def pairings(G):
 
 
 def modes(title, points, charts):
-    axes = show.plane(title, limit=3, size=2.25)
-    for part, centre, colour in zip(points.chunk(4), charts.centres, COLOURS, strict=True):
+    axes = show.plane(title, limit=3.3, size=2.25)
+    for k, (part, colour) in enumerate(zip(points.chunk(4), COLOURS, strict=True)):
         show.points(axes, part, colour)
-        axes.plot(*centre, "o", color=colour, mfc="none", markersize=30, mew=1.1)
+        axes.plot(*charts.centres[k], "o", color=colour, mfc="none", markersize=27, mew=1.1)
+        ring = int(charts.locate(part).mode().values)
+        name = "ABCD"[k] + ("" if ring == k else f", not {'ABCD'[ring]}")
+        x, y = part.mean(0).tolist()
+        axes.text(x, y - 0.95, name, ha="center", va="center")
     return axes
 
 
@@ -165,8 +169,9 @@ show.slider(
     ],
     range(1, 7),
     "Run",
-    caption="**Only the middle panel changes.** These are the first six runs. A dot keeps the colour "
-    "of its source, and a ring has the colour that belongs in it. No loss can see the colours.",
+    caption="**Only the middle panel changes.** These are the first six runs. A cluster keeps the "
+    "letter and colour of its source, and a ring has the colour that belongs in it. No loss can see "
+    "either.",
     alt="Four coloured clusters, their images under G, and their return under F. G fills all four "
     "rings, usually with the wrong colours, and F brings every cluster home.",
 )
@@ -285,7 +290,8 @@ quadrant = (cloud[:, 0] > 0) + 2 * (cloud[:, 1] > 0)
 def swirled(strength):
     ours, theirs = (show.plane(title, 3, 2.7) for title in ("What we see", "What a critic sees"))
     for k, colour in enumerate(COLOURS):
-        show.points(ours, swirl(cloud, strength)[quadrant == k], colour, size=3)
+        alpha = 1 if k in (0, 3) else 0.35  # neighbouring quarters differ in grey too
+        show.points(ours, swirl(cloud, strength)[quadrant == k], colour, size=3, alpha=alpha)
     show.points(theirs, swirl(cloud, strength), show.GREY, size=3)
     return ours, theirs
 

@@ -418,7 +418,7 @@ for y, pictures, real, (a, out, home, domain) in [
     d.arrow(other, critic, dashed=a == "x")
 show.figure(
     d,
-    caption=r"**With a known operator, the grey boxes need no training.** The upper trip is "
+    caption=r"**With a known operator, only $R$ and one critic are trained.** The upper trip is "
     r"$C_{\mathcal{Y}}$ and the lower is $C_{\mathcal{X}}$. $R$ is a U-Net, as in lesson 11, whose "
     "output is added to its input. The critics are PatchGANs.",
     alt="A quick scan passes through R and then H, and a critic sees the reconstruction. Below, a "
@@ -495,7 +495,7 @@ scores = {variant: run.scores for variant, run in ablations.items()}
 zero_filling = [scores["supervised"][f"zero_filling_{key}"] for key in ("psnr", "ssim")]
 DIGITS = {"psnr": 1, "ssim": 3, "cycle_x": 1, "cycle_y": 1, "patch_distance": 4}
 show.table(
-    [("Zero filling", f"{zero_filling[0]:.1f}", f"{zero_filling[1]:.3f}", "", "", "")]
+    [("Zero filling", f"{zero_filling[0]:.1f}", f"{zero_filling[1]:.3f}", "—", "—", "—")]
     + [
         (name, *(f"{scores[variant][key]:.{digits}f}" for key, digits in DIGITS.items()))
         for name, variant in RUNS.items()
@@ -594,7 +594,7 @@ inputs = {speed: undersample(clean[:4], speed) for speed in speeds}
 raw = {speed: psnr(y, clean[:4]).mean() for speed, y in inputs.items()}
 fixed = {speed: psnr(model.translate(y), clean[:4]).mean() for speed, y in inputs.items()}
 axes = show.plot("", (4.4, 2.7), xlabel="Times undersampled", ylabel="PSNR, dB", xticks=speeds[1:])
-axes.plot(speeds, list(raw.values()), "o-", color=show.GREY, label="Zero filling")
+axes.plot(speeds, list(raw.values()), "s--", color=show.GREY, label="Zero filling")
 axes.plot(speeds, list(fixed.values()), "o-", color=show.MAGENTA, label="Trained at 4")
 axes.legend()
 show.figure(

@@ -91,7 +91,7 @@ show.figure(
     pairs,
     hub,
     single,
-    caption="**Three ways to join five domains.** Each magenta arrowhead or box is a network. "
+    caption="**Three ways to join five domains.** Each arrowhead or box is a network. "
     "RadialGAN shares a space, and StarGAN shares the weights.",
     alt="Five domains joined by arrows between all pairs, by arrows to and from a central code, and "
     "by lines to one central generator.",
@@ -393,12 +393,12 @@ trusted = {scatter: mean_trust(scatter) for scatter in (0, 0.1, 0.2, 0.4, 0.7, 1
 def trust_plot(scatter):
     axes = show.plot("What the regression relies on", (4.6, 3.1), xlabel="Size of the weight")
     places = -torch.arange(len(INVENTED))
-    for chosen, colour, label in [
-        (INVENTED, show.MAGENTA, "Invented"),
-        (~INVENTED, show.GREY, "Measured"),
+    for chosen, colour, alpha, label in [
+        (INVENTED, show.MAGENTA, 0.65, "Invented"),
+        (~INVENTED, show.GREY, 0.22, "Measured"),
     ]:
         sizes = trusted[scatter][chosen]
-        axes.barh(places[chosen], sizes, color=colour, alpha=0.55, lw=0, label=label)
+        axes.barh(places[chosen], sizes, color=colour, alpha=alpha, lw=0, label=label)
     axes.plot(deserved, places, "o", color=show.INK, label="True partners")
     axes.set(xlim=(0, 1.1 * trusted[0].max()), yticks=places, yticklabels=COLUMNS[1:])
     axes.grid(False, axis="y")
@@ -621,7 +621,7 @@ show.table(
     "that the probe's reading would draw. This is a strict test, which real faces pass.",
 )
 moves = torch.stack([(readings[name] - read_factors(faces)).abs().mean(0) for name in edits])
-d = show.Diagram(14, 7.9)
+d = show.Diagram(13.6, 8.4)
 d.matrix((8.2, 2.8), (moves / moves.max()).tolist(), show.DOMAIN, cell=1.05)
 for row, name in enumerate(edits):
     d.text((2.7, 4.9 - 1.05 * row), name, ha="right")
@@ -629,8 +629,8 @@ for row, name in enumerate(edits):
         ink = show.PAPER if move > 0.6 * moves.max() else show.INK
         d.text((3.475 + 1.05 * column, 4.9 - 1.05 * row), f"{move:.2f}", ink, size=11)
 for column, name in enumerate(FACTORS):
-    at = (3.3 + 1.05 * column, 5.55)
-    d.text(at, name.replace("_", " "), ha="left", va="bottom", rotation=45)
+    at = (3.475 + 1.05 * column, 5.55)
+    d.text(at, name.replace("_", " "), va="bottom", rotation=90)
 show.figure(
     d,
     caption="**Each request moves its own factor.** The mean size of the change in the probe's "

@@ -83,6 +83,7 @@ KINDS = {
     "fluid": ("Fluid", show.OLIVE),
     "plaque": ("Plaque", show.MAGENTA),
 }
+OFFSETS = {"white": (-18, -22), "grey": (-76, 14), "fluid": (25, 3), "plaque": (29, -3)}
 shares = {k: torch.stack([subject.tissues[k] for subject in training]) for k in KINDS}
 pure = {k: pixels[share > 0.8] for k, share in shares.items()}
 panels = []
@@ -91,9 +92,10 @@ for up in (1, 2):
     axes = show.plot(f"{name} against T1", xlabel="T1", ylabel=name, xlim=(-0.8, 0.5), ylim=(-1, 1))
     for kind, (label, colour) in KINDS.items():
         some = pure[kind][:: len(pure[kind]) // 200]
-        show.points(axes, some[:, [0, up]], colour, label, alpha=0.6)
+        show.points(axes, some[:, [0, up]], colour, alpha=0.6)
+        centre = some[:, [0, up]].median(0).values.tolist()
+        axes.annotate(label, centre, OFFSETS[kind], textcoords="offset points", color=colour)
     panels.append(axes)
-panels[1].legend(loc="upper left", handletextpad=0.1, borderaxespad=0)
 show.figure(
     *panels,
     caption="**One measurement is ambiguous, and two are less so.** Each dot is a simulated pixel "
@@ -127,7 +129,7 @@ join = d.box((8.3, 5), "Join", size=(1.3, 7.2))
 branches = []
 for name, y in zip(CONTRASTS, (8, 6, 4, 2), strict=True):
     if name == "t2":
-        slot = d.box((3, y), "$0$", show.GREY, size=(1.7, 1.7))
+        slot = d.box((3, y), "zeros", show.GREY, size=(1.7, 1.7))
     else:
         slot = d.picture((3, y), scene[name][0], size=1.7)
     d.note(slot, NAMES[name], "left", show.INK)
@@ -135,8 +137,8 @@ for name, y in zip(CONTRASTS, (8, 6, 4, 2), strict=True):
     d.arrow(slot, branches[-1])
     d.arrow(branches[-1], (7.55, y))
 frame = d.group(*branches, colour=show.DOMAIN, pad=0.2)
-label = d.text((10.6, 0.45), "$t = (0, 1, 0, 0)$", show.DOMAIN)
-d.arrow(label, frame, colour=show.DOMAIN, via=[(5.8, 0.3)])
+label = d.text((10.6, 0.3), "$t = (0, 1, 0, 0)$", show.DOMAIN)
+d.arrow(label, frame, colour=show.DOMAIN, via=[(5.8, label.y)])
 d.chain(join, decoder, d.picture((14.3, 5), imputed["t2"][0], r"$\hat x_t$", size=2.6))
 show.figure(
     d,
@@ -591,15 +593,15 @@ def lesion_view(kind):
     axes.set_xticks(range(4), NAMES.values())
     axes.grid(axis="x", visible=False)
     axes.axhline(0, color=show.GREY, lw=0.7)
-    for shift, label, measure, colour in [
-        (-0.18, "Scanned", true_change, show.GREY),
-        (0.18, "Imputed", imputed_change, show.MAGENTA),
+    for shift, label, measure, colour, alpha in [
+        (-0.18, "Scanned", true_change, show.GREY, 0.2),
+        (0.18, "Imputed", imputed_change, show.MAGENTA, 0.6),
     ]:
         values = torch.stack([measure(kind, t) for t in CONTRASTS])
         places = torch.arange(4) + shift
-        axes.bar(places, values.mean(dim=1), 0.34, color=colour, alpha=0.45, label=label)
+        axes.bar(places, values.mean(dim=1), 0.34, color=colour, alpha=alpha, label=label)
         dots = torch.stack([places[:, None] + torch.linspace(-0.1, 0.1, 16), values], dim=-1)
-        show.points(axes, dots.flatten(0, 1), colour)
+        show.points(axes, dots.flatten(0, 1), show.INK, size=2)
     axes.legend(loc="upper left")
     return [show.grid(rows, ["Scanned", "Imputed"], list(NAMES.values()), width=132), axes]
 

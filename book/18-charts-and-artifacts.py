@@ -354,17 +354,18 @@ def trips(title, plan, length):
     for centre in (-3, 3):
         axes.plot(centre + 1.7 * turn.cos(), 0.1 + 1.7 * turn.sin(), color=show.GREY, lw=0.8)
     for k, end in enumerate(ends[plan]):
-        style = {"arrowstyle": "-|>", "color": show.OLIVE if k in (2, 3) else show.GREY, "lw": 1.3}
+        colour, width = (show.OLIVE, 2.2) if k in (2, 3) else (show.GREY, 0.9)
+        style = {"arrowstyle": "-|>", "color": colour, "lw": width}
         axes.annotate("", end.tolist(), starts[k].tolist(), arrowprops=style)
     show.points(axes, starts, show.MAGENTA, "outputs", size=6, alpha=1)
-    show.points(axes, ends, show.INK, "targets", size=6, alpha=1)
+    axes.plot(*ends.T, "s", color=show.INK, mfc=show.PAPER, markersize=5.5, label="targets")
     axes.legend(loc="lower center", ncols=2, borderaxespad=0, borderpad=0, handletextpad=0.1)
     return axes
 
 
 show.figure(
     *map(trips, plans, plans.values(), lengths),
-    caption="**What leaves a chart must be replaced.** The two green trips can exchange their ends, and "
+    caption="**What leaves a chart must be replaced.** The two thick trips can exchange their ends, and "
     "both become shorter.",
     alt="Two circles of outputs and targets. In the first plan two long arrows cross between the "
     "circles. In the second they are short and stay inside.",
@@ -571,7 +572,7 @@ def landscape(weight):
 
 def repair(weight):
     hill = show.plot("The path for two charts", (2.9, 3.25), xlabel="$t$", ylim=(0, 1.6))
-    hill.plot(t, landscape(0), color=show.GREY, lw=1, ls="--", label="$W_1$")
+    hill.plot(t, landscape(0), color=show.GREY, lw=1.4, ls=":", label="$W_1$")
     hill.plot(t, weight * (1 - t), color=show.CONSISTENCY, lw=1.2, ls="--", label="paired term")
     hill.plot(t, landscape(weight), color=show.INK, lw=2.2, label="their sum $J$")
     rest = int((landscape(weight).diff() < -1e-6).cumprod(0).sum())  # roll on while it is downhill

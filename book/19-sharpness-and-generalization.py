@@ -222,10 +222,9 @@ show.figure(
 )
 axis = {"xlabel": "cycles a picture", "yscale": "log", "xlim": (0, 32), "xticks": range(0, 33, 8)}
 power, relative = show.plot("Power", **axis), show.plot("Power, over the truth's", **axis)
-for name, colour in zip(
-    spectra, (show.CONSISTENCY, show.OLIVE, show.MAGENTA, show.INK), strict=True
-):
-    style = {"color": colour, "label": name, "lw": 1.1 if name == "Truth" else 1.8}
+LINES = [(show.CONSISTENCY, ":"), (show.OLIVE, "--"), (show.MAGENTA, "-"), (show.INK, "-")]
+for name, (colour, dashes) in zip(spectra, LINES, strict=True):
+    style = {"color": colour, "ls": dashes, "label": name, "lw": 0.8 if name == "Truth" else 2}
     power.plot(range(1, 33), spectra[name][1:], **style)
     relative.plot(range(1, 33), (spectra[name] / spectra["Truth"])[1:], **style)
 power.legend()
@@ -450,7 +449,7 @@ for name, top in [("LK", 7), ("W1", 2)]:
     axes.plot(SIZES, curves[name, "global"], "o-", color=show.INK, markersize=8, label="global")
     axes.plot(SIZES, curves[name, "local"], "o--", color=show.MAGENTA, markersize=4, label="local")
     panels.append(axes)
-panels[1].plot(SIZES, by_lot, "o-", color=show.GREY, label="global, random counts")
+panels[1].plot(SIZES, by_lot, "^:", color=show.GREY, label="global, random counts")
 panels[0].legend(loc="center right")
 panels[1].legend()
 show.figure(
@@ -535,7 +534,7 @@ def steepness(M):
     right.plot(
         SLOPES, [true[32, slope] for slope in SLOPES], "o-", color=show.MAGENTA, label="true"
     )
-    right.plot(SLOPES, training, "o-", color=show.GREY, label="training")
+    right.plot(SLOPES, training, "s--", color=show.GREY, label="training")
     right.plot([M, M], [training[SLOPES.index(M)], true[32, M]], "o-", color=show.INK, markersize=7)
     right.legend()
     return left, right
@@ -597,7 +596,7 @@ for n in (32, 128, 512):
 #
 # $$
 # \begin{aligned}
-# & \epsilon_c + \max_i \mathrm{LK}(G_\#\hat\mu_i, \hat\nu_i) \\
+# & \epsilon_c + \max_i \mathrm{LK}(G_\#\hat\mu_i, \hat\nu_i) \\[3pt]
 # & \quad < s(\Sigma_\nu, n) - M \, s(\Sigma_\mu, m), \\[4pt]
 # & s(\Sigma, n) = \sqrt{\operatorname{tr} \Sigma / n} + 2 \operatorname{tr} \Sigma .
 # \end{aligned}
@@ -637,7 +636,7 @@ show.table(
     [
         (
             *case,
-            f"{'holds' if c.holds else 'fails'}: {c.left:.3g} to {c.right:.3g}",
+            f"{'holds' if c.holds else 'fails'}: {c.left:.3g} {'<' if c.holds else '>'} {c.right:.3g}",
             f"{'met' if g < 0 else 'missed'}: {g:.2g}".replace("-", "−"),
         )
         for case, (c, g) in trials.items()
@@ -655,8 +654,9 @@ assert [(c.holds, g < 0) for c, g in trials.values()] == [
 ]
 
 # %% [markdown]
-# The theorem's stated probability is too hopeful as well, because it counts the $mn$ distances as
-# independent (exercise 3).
+# The theorem's stated probability is too hopeful as well. Its chance of failure is a power of
+# $mn\epsilon_c^2$ times $e^{-\alpha mn \epsilon_c^2}$, for a constant $\alpha$ between 1 and 2. That
+# counts the $mn$ distances as independent (exercise 3).
 #
 # ## Three pieces of advice
 #
@@ -682,7 +682,7 @@ in_the_world = [true_loss(found, 1) for found in by_spread.values()]
 axes = show.plot("The true loss", (4, 2.7), xlabel="spread of the training set", ylim=(0, 2.6))
 counts(axes, SPREADS).set_xticklabels(["⅛", "¼", "½", "1", "2", "4"])
 axes.plot(SPREADS, in_the_world, "o-", color=show.MAGENTA, label="on a world of spread 1")
-axes.plot(SPREADS, at_home, "o-", color=show.GREY, label="on inputs like its own")
+axes.plot(SPREADS, at_home, "s--", color=show.GREY, label="on inputs like its own")
 axes.legend(loc="upper left")
 show.figure(
     axes,

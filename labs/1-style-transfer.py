@@ -204,7 +204,7 @@ show.table(
 
 # %%
 best = decoders.get("Yours", model).stylize(photo, painting)
-show.figure(best, caption="", alt="The stylized photograph.")
+show.figure(best, caption="**Your painting.**", alt="The stylized photograph.")
 lab.keep("painted", best)
 
 # %% [markdown]

@@ -226,7 +226,11 @@ if data == "faces":
 a, b, c, d = (model.codes(4, seed=7, truncation=0.8)[n] for n in range(4))
 t = torch.linspace(0, 1, 7)
 quilt = show.grid([model.render(a.lerp(b, down).lerp(c.lerp(d, down), t)) for down in t[::2]])
-show.figure(quilt, caption="", alt="A grid of pictures that changes smoothly between its corners.")
+show.figure(
+    quilt,
+    caption="**Four samples, and those between.**",
+    alt="A grid of pictures that changes smoothly between its corners.",
+)
 lab.keep("quilt", quilt)
 
 # %% [markdown]

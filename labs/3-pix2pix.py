@@ -179,7 +179,7 @@ if drawings := read_pictures(my_drawings.paths[:4], painter.data.size, square=Tr
     inputs = torch.stack(list(drawings.values()))
     show.figure(
         show.grid([inputs, painter.translate(inputs)], width=176),
-        caption="",
+        caption="**Your drawings, translated.**",
         alt="Your drawings above their translations.",
     )
 
@@ -191,7 +191,11 @@ if drawings := read_pictures(my_drawings.paths[:4], painter.data.size, square=Tr
 # %%
 plans = torch.stack([draw_facade(plan, architect.data.size) for plan in range(10, 15)])
 street = torch.cat([torch.cat(list(row), 2) for row in (plans, architect.translate(plans))], 1)
-show.figure(street, caption="", alt="Five label maps in a row, above five painted facades.")
+show.figure(
+    street,
+    caption="**A street, below its plans.**",
+    alt="Five label maps in a row, above five painted facades.",
+)
 lab.keep("street", street)
 lab.keep("ablation", ablation())
 

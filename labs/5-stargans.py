@@ -199,7 +199,11 @@ lab.controls(tried, picture=pictures, reference=pictures)
 # %%
 rows = [[guide, *stargan2.translate(x[:6], last, reference=guide)] for guide in references[:6]]
 wall = show.grid([[torch.ones_like(x[0]), *x[:6]], *rows])
-show.figure(wall, caption="", alt="A grid of inputs in the styles of six references.")
+show.figure(
+    wall,
+    caption="**Inputs along the top, and references down the side.**",
+    alt="A grid of inputs in the styles of six references.",
+)
 lab.keep("wall", wall)
 lab.keep("duel", duel)
 

@@ -150,11 +150,15 @@ trained_for = restorer.settings.acceleration
 clean, speeds = test["t2"], sorted({2, 3, 4, 6, 8, trained_for})
 measured = [undersample(clean, speed) for speed in speeds]
 axes = show.plot("One model, many scanners", (5, 3), xlabel="Acceleration", ylabel="PSNR, dB")
-axes.plot(speeds, [psnr(y, clean).mean() for y in measured], "o-", label="Zero filling")
+axes.plot(speeds, [psnr(y, clean).mean() for y in measured], "s--", label="Zero filling")
 restored = [psnr(restorer.translate(y), clean).mean() for y in measured]
 axes.plot(speeds, restored, "o-", label=f"Trained for {trained_for:g}")
 axes.legend()
-show.figure(axes, caption="", alt="PSNR against acceleration, with and without the model.")
+show.figure(
+    axes,
+    caption="**Simulated scans at each speed.** Higher is better.",
+    alt="PSNR against acceleration, with and without the model.",
+)
 
 # %% [markdown]
 # **Change one thing.** Set `ACCELERATION = 8` and Run all, which starts one new run and keeps the old. Sketch the new curve

@@ -28,7 +28,7 @@ def inline_html(text: str) -> str:
         return f"<code>{code}</code>" if code else f"<strong>{inline(bold)}</strong>"
 
     def inline(escaped: str) -> str:
-        return re.sub(r"\$(.+?)\$|`(.+?)`|\*\*(.+?)\*\*|(?<=\w)'", convert, escaped)
+        return re.sub(r"\$(.+?)\$|`(.+?)`|\*\*(.+?)\*\*|(?<=[\w$`])'", convert, escaped)
 
     return inline(escape(text, quote=False))
 
@@ -37,6 +37,8 @@ def format_value(value: Any, digits: int | None = None) -> str:
     """A slider's stop or a table's cell. Floats get `digits` decimals, or three in all."""
     if getattr(value, "ndim", None) == 0:
         value = value.item()
+    if type(value) is int:
+        return f"{value:,}".replace("-", "−")
     if not isinstance(value, float):
         return str(value)
     if digits is None and abs(value) < 999.5:

@@ -45,7 +45,7 @@ STYLE_SHEET: dict[str, Any] = {
     "legend.fontsize": 9,
     "legend.facecolor": PAPER,
     "legend.edgecolor": "none",
-    "legend.handlelength": 1.5,
+    "legend.handlelength": 2.2,  # room for dashes
     "figure.facecolor": PAPER,
 }
 
@@ -105,7 +105,7 @@ def points(
     axes.add_patch(
         PathPatch(strokes, fill=False, ec=colour, lw=size, alpha=alpha, capstyle="round", zorder=2)
     ).set_snap(False)
-    axes.plot([], [], "o", color=colour, label=label)  # its entry in a legend
+    axes.plot([], [], "o", color=colour, alpha=alpha, mew=0, label=label)  # its entry in a legend
     axes.autoscale_view()
 
 

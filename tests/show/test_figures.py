@@ -99,6 +99,18 @@ def test_a_table_aligns_text_left_and_numbers_right(site):
     assert "| :-- | :-- | --: |" in site[0]["text/markdown"]
 
 
+def test_whole_numbers_and_apostrophes_are_typeset(site):
+    show.table([["$G$'s", -90, 3000, True]], "abcd")
+    assert "’s</td><td>−90</td><td>3,000</td>" in site[0]["text/html"]
+    assert ">True</td>" in site[0]["text/html"]
+
+
+def test_faint_points_are_faint_in_the_legend():
+    axes = show.plane()
+    show.points(axes, [[0, 0]], label="data", alpha=0.4)
+    assert axes.legend().legend_handles[0].get_alpha() == 0.4
+
+
 def test_a_table_rounds_its_numbers(site):
     show.table([["a", torch.tensor(-0.123456), 12345.6, 7]], ["$x$", "b", "c", "d"])
     assert "<td>a</td><td>−0.123</td><td>12,346</td><td>7</td>" in site[0]["text/html"]
