@@ -58,7 +58,7 @@ show.figure(
 )
 
 # %% tags=["plot"]
-photos = torch.stack([sample("canyon"), sample("hills")])
+photos = torch.stack([sample("canyon", 176), sample("hills", 176)])  # shrinking hides the strokes
 plans = torch.stack([draw_facade(seed, 128) for seed in (1, 4)])
 barber = shipped("stargan2-faces")
 feed = barber.feed(["faces"], barber.record["domains"], barber.settings, barber.device)

@@ -90,12 +90,12 @@ strip(
 # generator hiding information. After lesson 13: [open lab 4](../labs/4-cyclegan.py).
 
 # %% tags=["plot"]
-photos = torch.stack([picture("canyon"), picture("castle")])
+photos = torch.stack([picture("canyon", 176), picture("hills", 176)])
 monets = course_lib.load("cyclegan-monet", "cpu").translate(photos)
 strip(
-    {"A canyon": photos[0], "Painted": monets[0], "A castle": photos[1], "Painted too": monets[1]},
+    {"A canyon": photos[0], "Painted": monets[0], "Hills": photos[1], "Painted too": monets[1]},
     "**No pairs.** The model saw a folder of photographs and a folder of Monets.",
-    "A canyon and a castle, each beside a painted version.",
+    "A canyon and some hills, each beside a painted version.",
 )
 
 # %% [markdown]
