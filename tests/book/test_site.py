@@ -174,3 +174,11 @@ def test_search_finds_lessons_and_functions(page, address, words, name):
     result = page.locator(f'#search-results a[href*="{name}.html"]').first
     result.wait_for()
     assert result.inner_text()
+
+
+def test_search_quotes_prose_and_no_source(page, address):
+    page.goto(f"{address}search.html?q=demodulation")
+    for name in ("09-stylegan2", "notation"):
+        quoted = page.locator(f'#search-results li:has(a[href*="{name}.html"]) .context').first
+        assert "demodulat" in quoted.inner_text()
+        assert not re.search(r"\\|show\.", quoted.inner_text())

@@ -11,6 +11,6 @@ ROOT = Path(__file__).resolve().parents[3]
 def setup(app: Sphinx) -> dict[str, Any]:
     for module in ("assets", "citations", "demos", "downloads", "execution", "listings"):
         app.setup_extension(f"booktools.{module}")
-    for module in ("addresses", "api", "launch", "library", "pictures"):
+    for module in ("addresses", "api", "launch", "library", "pictures", "tables", "typography"):
         app.setup_extension(f"booktools.{module}")
     return {"parallel_read_safe": True}

@@ -56,7 +56,13 @@ def copy_assets(app: Sphinx) -> None:
     (static / "colours.css").write_text(colour_sheet())
 
 
+def add_search_script(app: Sphinx, pagename: str, *_: object) -> None:
+    if pagename == "search":
+        app.add_js_file("search.js")
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("html-page-context", add_search_script)
     app.connect("config-inited", configure_mathjax)
     app.connect("builder-inited", copy_assets)
     app.add_css_file("colours.css")
