@@ -4,21 +4,24 @@ The networks are written with plain convolutions. Inside `fast_convolutions`, ea
 quickest route to the same result. Every route is made of differentiable operations.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
+from torch.utils.checkpoint import checkpoint
 
 TILE = 4  # Winograd's method computes this many outputs a side at once
 POINTS = (0.0, 0.625, -0.625, 1.5, -1.5, 1.0)  # it evaluates here; these keep rounding errors small
 THIN = 3, 7, 1, 0, 0  # to RGB by a 7 x 7 kernel at stride 1, on even sides
 LEAST_WORK = 6e7  # multiplications; below it, Winograd's many small steps cost more than they save
 CACHED = 2**20  # numbers in flight, so that they stay in the processor's cache
+
+_recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 def by_patches(x: Tensor, weight: Tensor, stride: int) -> Tensor:
@@ -46,19 +49,28 @@ def by_winograd(x: Tensor, weight: Tensor, padding: int) -> Tensor:
     """
     outputs, inputs, side = weight.shape[:3]
     height, width = (length + 2 * padding - side + 1 for length in x.shape[2:])
-    x = _padded(x, padding, right=-width % TILE, below=-height % TILE)
-    pixels, index = _pixels(x), _windows(x.shape, TILE + side - 1, TILE)
+    down, across = -(-height // TILE), -(-width // TILE)
     window_to_values, filter_to_values, values_to_tile = _bases(side)
-    filters = filter_to_values @ weight.permute(2, 3, 0, 1).reshape(side**2, -1)
-    filters = filters.view(-1, outputs, inputs).mT
-    at_once = index.numel() if _learning(x, weight) else max(128, CACHED // filters[..., 0].numel())
-    tiles = []
-    for some in index.flatten(0, 2).split(at_once):
-        windows = pixels.index_select(0, some.T.flatten()).view(len(filters), -1)
-        products = (window_to_values @ windows).view(len(filters), -1, inputs) @ filters
-        tile = (values_to_tile @ products.flatten(1)).view(TILE, TILE, -1, outputs)
-        tiles.append(tile.permute(2, 0, 1, 3))
-    y = (tiles[0] if len(tiles) == 1 else torch.cat(tiles)).unflatten(0, index.shape[:3])
+    learning = _learning(x, weight)
+
+    def products(x: Tensor, weight: Tensor) -> Iterator[Tensor]:
+        x = _padded(x, padding, right=-width % TILE, below=-height % TILE)
+        pixels, index = _pixels(x), _windows(x.shape, TILE + side - 1, TILE).flatten(0, 2)
+        filters = filter_to_values @ weight.permute(2, 3, 0, 1).reshape(side**2, -1)
+        filters = filters.view(-1, outputs, inputs).mT
+        at_once = len(index) if learning else max(128, CACHED // filters[..., 0].numel())
+        for some in index.split(at_once):
+            windows = pixels.index_select(0, some.T.flatten()).view(len(filters), -1)
+            yield (window_to_values @ windows).view(len(filters), -1, inputs) @ filters
+
+    parts = products(x, weight)
+    if learning:  # the values are 2.25 times the input and 4 times the kernel: too much to keep
+        parts = _recomputed(lambda *both: [*products(*both)], x, weight)
+    tiles = [
+        (values_to_tile @ part.flatten(1)).view(TILE, TILE, -1, outputs).permute(2, 0, 1, 3)
+        for part in parts
+    ]
+    y = (tiles[0] if len(tiles) == 1 else torch.cat(tiles)).unflatten(0, (len(x), down, across))
     y = y.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
     return y if y.shape[2:] == (height, width) else y[..., :height, :width]
 

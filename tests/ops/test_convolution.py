@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
-from course_lib.ops.convolution import MatrixRoutes
+from course_lib.ops.convolution import MatrixRoutes, by_winograd
 
 ROUTED = {
     "winograd": (partial(nn.Conv2d, 64, 128, 3, 1, 1), (2, 64, 12, 12)),
@@ -50,3 +50,11 @@ def test_each_route_agrees_with_torch_in_float64(name, monkeypatch):
         assert (ours - theirs).norm() < 3e-5 * theirs.norm()
     used_torchs = torch.ops.aten.convolution in counter.get_flop_counts()["Global"]
     assert used_torchs == (name not in ROUTED)
+
+
+def test_winograd_keeps_no_more_for_the_backward_pass_than_its_arguments():
+    x, weight = torch.randn(2, 8, 12, 12, requires_grad=True), torch.randn(8, 8, 3, 3)
+    kept = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t.numel()), lambda t: t):
+        by_winograd(x, weight.requires_grad_(), padding=1)
+    assert sum(kept) <= x.numel() + weight.numel() + 16 * 36  # and one constant matrix
