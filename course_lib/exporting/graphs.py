@@ -111,7 +111,7 @@ def _sampler(model: Sampler) -> Graph:
     def run(z: Tensor, truncation: Tensor, *maps: Tensor) -> Tensor:
         codes = model.generator.map(Codes(z, maps[:noises], maps[noises:]))
         # Truncation is linear in ψ, so every ψ lies on the line through 0 and 1.
-        collapsed = model._truncated(codes, 0, lambda: centre)
+        collapsed = model.truncated(codes, 0, lambda: centre)
         return model.synthesise(collapsed.lerp(codes, truncation))
 
     inputs = {"z": drawn.style.repeat(1, len(sides), 1), "truncation": torch.ones(1)}

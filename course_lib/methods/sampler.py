@@ -60,11 +60,11 @@ class Sampler(Method[S]):
         # Always whole batches: the last bits of a convolution depend on the batch size.
         for first in range(0, count, self._batch):
             codes = self._mapped(self.draws(self._batch, seed, first))
-            yield self.render(self._truncated(codes, truncation, centre))[: count - first]
+            yield self.render(self.truncated(codes, truncation, centre))[: count - first]
 
     def codes(self, count: int, seed: int = 0, truncation: float | None = None) -> Codes:
         """The codes behind `sample`, to be edited and given to `render`."""
-        return self._truncated(self._mapped(self.draws(count, seed)), truncation, self.mean_style)
+        return self.truncated(self._mapped(self.draws(count, seed)), truncation, self.mean_style)
 
     def draws(self, count: int, seed: int = 0, first: int = 0) -> Codes:
         """The random numbers behind `codes`, with z in the place of w; alike on every device."""
@@ -159,7 +159,7 @@ class Sampler(Method[S]):
     def _mapped(self, drawn: Codes) -> Codes:
         return self.generator.map(drawn)
 
-    def _truncated(self, codes: Codes, psi: float | None, centre: Callable[[], Tensor]) -> Codes:
+    def truncated(self, codes: Codes, psi: float | None, centre: Callable[[], Tensor]) -> Codes:
         psi = self.settings.truncation if psi is None else psi
         if not -2 <= psi <= 2:
             raise CourseError(f"Truncation must lie between -2 and 2, not {psi}. 1 means none.")

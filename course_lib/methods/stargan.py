@@ -165,7 +165,8 @@ class StarGAN(DomainTranslator[StarGANSettings]):
 
     def check_request(self, to: str | None, source: str | None, referenced: bool) -> None:
         refuse_reference(self, referenced)
-        self._named(to), self._named(source)
+        for text in (to, source):
+            self._named(text)
 
     @torch.no_grad()
     def translate(
