@@ -36,6 +36,7 @@ class Settings:
     lr: float = setting(2e-4, "Adam's learning rate")
     beta1: float = setting(0.5, "Adam's memory of the gradient", below=1)
     beta2: float = setting(0.999, "Adam's memory of the squared gradient", below=1)
+    orthogonal: bool = setting(False, "even out each gradient's singular values before Adam")
     decay: float = setting(0.5, "the last part of the run, over which the rate falls to zero")
     ema: int = setting(0, "half-life, in examples, of the weights' moving average; 0 for none")
 

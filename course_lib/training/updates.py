@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from course_lib.methods.contract import Method, Optimiser, Terms
 from course_lib.ops.convolution import MatrixRoutes
+from course_lib.ops.orthogonal import orthogonalised
 from course_lib.training.hardware import Hardware
 from course_lib.training.replay import Batch, Logged
 
@@ -125,7 +126,11 @@ class Updates:
             # Naming the inputs spares the weight gradients of every other network on the way.
             inputs = [p for name in names for p in self.optimisers[name].param_groups[0]["params"]]
             self.scaler.scale(weight * values.sum()).backward(inputs=inputs)
-            self.hardware.team.average([logged, *(p.grad for p in inputs if p.grad is not None)])
+            gradients = [p.grad for p in inputs if p.grad is not None]
+            self.hardware.team.average([logged, *gradients])
+            if self.method.settings.orthogonal:
+                for gradient in (each for each in gradients if each.ndim > 1):
+                    gradient.copy_(orthogonalised(gradient))
             for name in names:
                 self.scaler.step(self.optimisers[name])
                 self.optimisers[name].zero_grad()

@@ -100,3 +100,15 @@ def test_precision_follows_what_the_gpu_really_has(monkeypatch, capability, dtyp
     monkeypatch.setattr("course_lib.training.hardware.find_device", torch.device)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
     assert Hardware.fastest("cuda").dtype == dtype
+
+
+@pytest.mark.parametrize(("orthogonal", "moved"), [(False, [1, 1, 1, 1]), (True, [1, 1, 1, -1])])
+def test_an_orthogonal_step_follows_the_polar_factor(orthogonal, moved):
+    method = Slope(orthogonal=orthogonal)
+    method.a.weight = nn.Parameter(torch.zeros(2, 2))
+    updates = trained(method, 0).updates
+    updates.follow_schedules()
+    # This symmetric matrix has a negative determinant, so its polar factor is a reflection.
+    slope = torch.tensor([[3.0, 2.0], [2.0, 0.1]])
+    updates.update("a", {"loss": -(slope * method.a.weight).sum()})
+    assert method.a.weight.flatten().tolist() == pytest.approx(moved)
