@@ -859,27 +859,29 @@ assert disco.generator_xy.encoder(lefts).shape[2:] == (4, 4)
 #
 # ### Turning heads
 #
-# Colour and texture cannot turn a head: the eyes, nose and ears must move. We trained both methods
-# from cartoon faces that look left to others that look right, for 2,500 steps of eight pictures a
+# Colour and texture cannot turn a head: the eyes, nose and ears must move. The shipped DiscoGAN
+# learned from cartoon faces that look left, and from others that look right.
+
+# %% tags=["plot"]
+show.figure(
+    show.grid([lefts, turned], rows=["$x$", "$G(x)$"], width=104),
+    caption="**The same people, looking the other way.** The first six test faces. Every pixel was "
+    "redrawn from the bottleneck. Freckles do not survive that, and mouths come out softer.",
+    alt="Six faces that look left, above the same faces turned to the right.",
+)
+
+# %% [markdown]
+# Could CycleGAN do that? We recorded a short run of each method: 2,500 steps of eight pictures a
 # domain. This CycleGAN has the paper's kind of generator, with no shortcut. The probe of
 # [lesson 7](07-stylegan.py) reads each output's *yaw*, from −1 for far left to 1 for far right.
 
 # %% tags=["plot"]
 heads = recorded("shape-change")
 RIVALS = {"CycleGAN": heads["cyclegan"], "DiscoGAN": heads["discogan"]}
-show.figure(
-    show.grid(
-        [lefts, *(run.pictures["output"][:6] for run in RIVALS.values())],
-        rows=["$x$", "Cycle", "Disco"],
-        width=104,
-    ),
-    caption="**Both turn the heads, and neither cleanly.** The first six test faces, through a recorded "
-    "CycleGAN and a recorded DiscoGAN.",
-    alt="Six faces that look left, and their translations by each method.",
-)
 MEASURES = {
     "Share facing right": "recognised",
     "Mean yaw": "yaw_after",
+    "Yaw kept": "yaw kept",
     "Smile kept": "smile kept",
     "Hair colour kept": "hair_colour kept",
     "Round trip": "round_trip_l1",
@@ -900,24 +902,24 @@ assert bottleneck["recognised"] > 0.95 and 0.65 < resnet["recognised"] < 0.85
 assert abs(bottleneck["yaw_after"] - 0.5) < 0.1
 assert 0.65 < resnet["yaw_after"] - resnet["yaw_before"] < 0.85
 for run in RIVALS.values():
-    assert run.scores["redraw_error"] > CLEAN and run.scores["yaw kept"] > 0.9
-    assert run.scores["smile kept"] < 0.85 and run.scores["hair_colour kept"] > 0.95
-    nearest = torch.cdist(run.pictures["output"][:6].flatten(1), lefts.flatten(1)).argmin(1)
-    assert nearest.tolist() == list(range(6))  # the rows show the same people
-assert resnet["smile kept"] > bottleneck["smile kept"]
+    assert run.scores["redraw_error"] > CLEAN
+    assert run.scores["smile kept"] < 0.9 and run.scores["hair_colour kept"] > 0.95
+assert bottleneck["redraw_error"] < resnet["redraw_error"]
+assert resnet["yaw kept"] > 0.9 and bottleneck["yaw kept"] < -0.5
 assert "warm_up=0.5" in heads["discogan"].command
-assert disco.settings.warm_up and disco.settings.r1 and disco.settings.cycle == 0.95
-assert not disco.settings.norm and not disco.settings.critic_norm
+ours = disco.settings
+assert ours.warm_up and ours.r1 and ours.blocks == 2 and ours.orthogonal
+assert not (ours.norm or ours.critic_norm or ours.squared)
 
 # %% [markdown]
-# DiscoGAN turns the heads all the way, but smears the eyes and mouths. CycleGAN gets about three
-# quarters of the way, and keeps the smile a little better. So it *can* change a shape, at least
-# when the features move by only a few pixels.
+# DiscoGAN turns the heads all the way, with smaller flaws. CycleGAN gets about three quarters of the
+# way. So it *can* change a shape, at least when the features move by only a few pixels.
 #
 # **This does not show that the bottleneck makes the difference.** The two also differ in their
 # critics, losses and sizes, and both runs are short. Our DiscoGAN also departs from the authors'.
-# It trades batch norm for an R1 penalty, sets $r = 0.95$, and begins by learning only to copy,
-# $G(x) = x$. That warm-up took half of this run, and CycleGAN had none.
+# It trades batch norm for an R1 penalty, takes the L1 round trip, has two residual blocks at the
+# bottleneck, and evens out its gradients {cite:p}`jordan2024muon`. And it begins by learning only to
+# copy, $G(x) = x$. That warm-up took half of this run, and CycleGAN had none.
 #
 # ### A turn, or a mirror?
 #
@@ -956,9 +958,10 @@ assert disco.record["step"] * disco.settings.batch > 2500 * 8
 assert 0.8 < (after - before).mean() < 1.2 and (after - before).std() < 0.15
 
 # %% [markdown]
-# Both answers can satisfy every term of equation {eq}`discogan-objective`. The network took the
-# fixed turn, which moves no feature far. The recorded CycleGAN kept the order of the poses too, so
-# the warm-up is not needed to explain that.
+# Both answers can satisfy every term of equation {eq}`discogan-objective`. This network took the
+# fixed turn, which moves no feature far. So did the recorded CycleGAN. But look again at *yaw kept*
+# in the table: the short DiscoGAN mostly *reversed* the order of the poses, as a mirror does. Two
+# runs of one method, on the same data, settled on opposite pairings.
 #
 # ## Where they fail
 #

@@ -28,10 +28,12 @@ class DiscoGANSettings(PictureSettings):
     max_width: int = setting(512, "most channels in a layer", least=1, architecture=True)
     smooth: bool = setting(False, "upsample with no checkerboard", architecture=True)
     norm: bool = setting(True, "batch norm in the generators", architecture=True)
+    blocks: int = setting(0, "residual blocks in their bottlenecks", architecture=True)
     critic_norm: bool = setting(True, "batch norm in the critics")
     r1: float = setting(0.0, "weight of the R1 penalty, every eighth step; it needs no critic_norm")
     matching: float = setting(0.9, "feature matching's share of the critic's say", below=1.001)
     cycle: float = setting(0.5, "the round trips' share of the loss", below=1)
+    squared: bool = setting(True, "their error is squared, and not L1")
     early_cycle: float = setting(0.01, "their share at first", below=1)
     early_steps: int = setting(10_000, "how long that lasts")
     warm_up: float = setting(0.0, "first part of the run, spent on G(x) = x alone", below=1)
@@ -42,8 +44,9 @@ class DiscoGANSettings(PictureSettings):
 
 PAPER = DiscoGANSettings(steps=100_000, batch=64, decay=0, size=64, zoom=1, enlarge=True)
 SMALL = PAPER.with_changes(
-    dict(lr=1e-3, beta2=0.99, decay=0.5, ema=2000, smooth=True, take_turns=False)
-    | dict(norm=False, critic_norm=False, r1=2, early_steps=0, cycle=0.95, warm_up=0.2)
+    dict(lr=1e-3, beta2=0.99, orthogonal=True, decay=1, ema=2000, critic_rate=2, take_turns=False)
+    | dict(smooth=True, norm=False, blocks=2, critic_norm=False, r1=1)
+    | dict(squared=False, cycle=0.6, early_steps=0, warm_up=0.4)
 )
 
 
@@ -59,7 +62,7 @@ class DiscoGAN(Translator[DiscoGANSettings]):
     name = "discogan"
     presets = MappingProxyType(
         {
-            "cpu": SMALL.with_changes(dict(steps=7000, batch=8, width=32, max_width=96)),
+            "cpu": SMALL.with_changes(dict(steps=5000, batch=6, width=32, max_width=96)),
             "gpu": SMALL.with_changes(dict(steps=20_000, batch=32, width=48, max_width=256)),
             "paper": PAPER,
         }
@@ -77,7 +80,7 @@ class DiscoGAN(Translator[DiscoGANSettings]):
             raise CourseError(f"DiscoGAN needs a size and a crop of {SMALLEST_WINDOW} px or more.")
         shape = data.channels, s.width, s.max_width
         self.generator_xy, self.generator_yx = (
-            BottleneckGenerator(*shape, s.smooth, s.norm) for _ in "GF"
+            BottleneckGenerator(*shape, s.smooth, s.norm, s.blocks) for _ in "GF"
         )
         self.discriminator_x, self.discriminator_y = (
             FeatureCritic(*shape, s.critic_norm) for _ in "XY"
@@ -94,10 +97,12 @@ class DiscoGAN(Translator[DiscoGANSettings]):
         x, y = batch
         G, F = self.generator_xy, self.generator_yx
         warming_up, critics_turn, generators_turn, share = self.path(step.number)
-        fake_x, fake_y = F.padded(y), G.padded(x)
-        if warming_up:
-            step.update("generator", {"copy": l1_loss(fake_y, x) + l1_loss(fake_x, y)})
+        if warming_up:  # one network learns to draw both domains, and the other follows it
+            both = torch.cat([x, y])
+            step.update("generator", {"copy": l1_loss(G.padded(both), both)})
+            F.load_state_dict(G.state_dict())
             return
+        fake_x, fake_y = F.padded(y), G.padded(x)
         sides = {"x": (self.discriminator_x, x, fake_x), "y": (self.discriminator_y, y, fake_y)}
         if critics_turn:
             # Batch norm mixes the pictures of a call, so real and fake are judged apart.
@@ -113,12 +118,16 @@ class DiscoGAN(Translator[DiscoGANSettings]):
                 },
             )
         if generators_turn:
-            error = mse_loss(F.unrecorded(fake_y), x) + mse_loss(G.unrecorded(fake_x), y)
-            terms = {"cycle": share * error / 4}  # as on pixels from 0 to 1
+            error = self.error(F.unrecorded(fake_y), x) + self.error(G.unrecorded(fake_x), y)
+            terms = {"cycle": share * error}
             for side, trial in sides.items():
                 for name, term in self.realism_terms(*trial).items():
                     terms[f"{name}_{side}"] = (1 - share) * term
             step.update("generator", terms)
+
+    def error(self, returned: Tensor, x: Tensor) -> Tensor:
+        """The authors square it, on pixels from 0 to 1."""
+        return mse_loss(returned, x) / 4 if self.settings.squared else l1_loss(returned, x)
 
     def r1(self, step: Step, D: FeatureCritic, real: Tensor) -> Tensor:
         real = real.detach().requires_grad_()

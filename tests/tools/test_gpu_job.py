@@ -90,6 +90,8 @@ def test_every_experiment_runs_for_two_steps(name, sources, tmp_path, monkeypatc
         assert result.scores.keys() == shipped[variant].scores.keys()
         assert result.pictures.keys() == shipped[variant].pictures.keys()
         model = models[variant]
+        if not result.pictures:
+            continue
         if "samples" in result.pictures:
             stored, expected = result.pictures["samples"], model.sample(8)
         elif "output" in result.pictures:

@@ -12,7 +12,6 @@ from tools.experiments.experiment import Experiment, test_pictures
 from tools.experiments.faces import agreement, flaws
 from tools.recipes import Recipe
 
-SHOWN = 12
 BOTTLENECK = DISCOGAN.but(steps=2500, batch=8, warm_up=0.5)
 # The paper's generator, with no shortcut, and a critic that sees patches of 34 px.
 RESNET = (
@@ -31,7 +30,7 @@ def measure(model: Translator) -> tuple[dict[str, float], dict[str, Tensor]]:
         "yaw_after": read_factors(output)[:, yaw].mean().item(),
         "round_trip_l1": l1(model.translate(output, to="left"), x).mean().item(),
     }
-    return scores | flaws(output) | agreement(output, x, "kept"), {"output": output[:SHOWN]}
+    return scores | flaws(output) | agreement(output, x, "kept"), {}
 
 
 EXPERIMENT = Experiment("shape-change", {"discogan": BOTTLENECK, "cyclegan": RESNET}, measure)
