@@ -156,7 +156,7 @@ if data == "faces":
 # :::{dropdown} What the lesson found
 # StarGAN has one answer for each label, and leaves most of the picture alone. StarGAN v2 has many, but its code comes
 # as a bundle: ask for long hair, and you get a new skin, shirt and wall as well. Pose, width and smile stay with the
-# input. Its styles from seeds are grainier than those from references.
+# input. Its styles from seeds were grainier than those from references, until a short run with `imitate=True`.
 # :::
 #
 # **Change one thing.** No term of the loss says that colour is style. Our generator is helped: `relief` hides the

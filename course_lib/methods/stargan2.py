@@ -23,6 +23,7 @@ from course_lib.nets.tiling import run_any_size
 from course_lib.ops.randomness import seed_from
 
 LATENT = 16
+IMITATIONS = 16  # codes drawn for each of the encoder's
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class StarGAN2Settings(GameSettings):
     diversity: float = setting(2.0, "weight of the reward for differing outputs; it falls to 0")
     cycle: float = setting(1.0, "weight of the round trip's L1 error")
     identity: float = setting(0.0, "weight of the L1 error of G(x, E(x)), which should be x")
+    imitate: bool = setting(False, "after --init: only fit drawn styles to the copied ones")
     warm_up: float = setting(0.0, "first part of the run, spent on that term alone", below=1)
 
 
@@ -113,6 +115,9 @@ class StarGAN2(DomainTranslator[StarGAN2Settings]):
     def training_step(self, batch: tuple[Tensor, ...], step: Step) -> None:
         """Play once with styles from noise, and once with styles from references."""
         x, own, target, reference, other = batch
+        if self.settings.imitate:
+            step.update("mapping", {"imitation": self.imitation(x, own)})
+            return
         if self.path(step.number):
             rebuilt = self.generator.padded(x, self.encoder(x, own))
             step.update(("generator", "encoder"), {"identity": l1_loss(rebuilt, x)})
@@ -155,6 +160,15 @@ class StarGAN2(DomainTranslator[StarGAN2Settings]):
         if s.identity:
             terms["identity"] = s.identity * l1_loss(G(x, own_style), x)
         step.update(learners, terms)
+
+    def imitation(self, x: Tensor, domain: Tensor) -> Tensor:
+        """The energy distance from drawn codes to those of real pictures, but for a constant."""
+        with torch.no_grad():
+            copied = self.encoder(x, domain)
+        z = torch.randn(IMITATIONS * len(x), LATENT, device=x.device)
+        drawn = self.mapping(z, domain.repeat(IMITATIONS)).unflatten(0, (IMITATIONS, -1))
+        apart, spread = drawn - copied, drawn - drawn.roll(1, dims=0)
+        return 2 * apart.norm(dim=2).mean() - spread.norm(dim=2).mean()
 
     def path(self, step: int) -> bool:
         """Whether it is still warming up."""

@@ -85,7 +85,7 @@ def test_feature_matching_compares_batch_means_and_sums_over_layers():
 
 
 def test_discogan_follows_the_authors_turns_and_weights():
-    paper = dict(take_turns=True, early_steps=3, cycle=0.5, matching=0.9, norm=True)
+    paper = dict(take_turns=True, early_steps=3, cycle=0.5, squared=True, norm=True)
     method, (x, y) = (
         build("discogan", Description(("x", "y"), size=64), **paper),
         pictures(2, 3, size=64),
@@ -99,6 +99,16 @@ def test_discogan_follows_the_authors_turns_and_weights():
     for number, share in ((1, 0.01), (4, 0.5)):
         expected = {"cycle": share * error, "adversarial_y": (1 - share) * 0.1 * fooled}
         close(take_step(method, x, y, number=number), expected)
+
+
+def test_discogans_warm_up_teaches_both_generators_to_copy_both_domains():
+    method = build("discogan", Description(("x", "y"), size=64), warm_up=0.5, lr=1e-3)
+    x, y = pictures(2, 3, size=64)
+    G, back = method.generator_xy, method.generator_yx
+    expected = {"copy": (F.l1_loss(G(x), x) + F.l1_loss(G(y), y)) / 2}
+    close(take_step(method, x, y), expected)
+    assert F.l1_loss(G(x), x) + F.l1_loss(G(y), y) < 2 * expected["copy"]
+    assert torch.equal(G(x), back(x))
 
 
 def test_discogans_batch_norm_remembers_real_inputs_and_inference_ignores_the_batch():
@@ -205,6 +215,24 @@ def test_stargan2_logs_the_four_terms_and_its_reward_falls_to_nothing():
         "cycle": 3 * F.l1_loss(G(fake, E(x, own)), x),
     }
     close(updates.take_losses(), expected)
+
+
+def test_imitation_is_least_when_drawn_codes_are_spread_as_copied_ones_are():
+    method, domain = build("stargan2", CLASSES), torch.zeros(1000, dtype=torch.long)
+    method.mapping.forward = method.encoder.forward = lambda z, domain: z[:, :1]
+    # For standard Gaussians, 2 E|X - Y| - E|X - X'| is 2 / √π.
+    alike = method.imitation(torch.randn(1000, 1), domain).item()
+    assert alike == pytest.approx(2 / torch.pi**0.5, rel=0.07)
+    assert method.imitation(torch.randn(1000, 1) + 1, domain) > 1.3 * alike
+
+
+def test_imitation_moves_the_mapping_network_alone():
+    method = build("stargan2", CLASSES, imitate=True, lr=1e-3)
+    before = {name: x.clone() for name, x in method.state_dict().items()}
+    x, domains = pictures(2), torch.tensor([0, 1])
+    assert take_step(method, x, domains, domains, x, x).keys() == {"imitation"}
+    moved = (name for name, x in method.state_dict().items() if not torch.equal(x, before[name]))
+    assert {name.partition(".")[0] for name in moved} == {"mapping"}
 
 
 def test_stargan2_takes_its_style_from_a_seed_or_a_reference_of_any_shape():

@@ -10,7 +10,6 @@ from tools.checkpoints import STARGAN2
 from tools.experiments.experiment import Experiment, test_pictures
 from tools.experiments.faces import agreement, flaws
 
-SHOWN = 5
 FULL = STARGAN2.but(steps=1600, warm_up=0.35, identity=5, depth=2, blocks=1)
 # The paper's four terms alone, with nothing else to say that colour is style.
 UNAIDED = FULL.but(relief=False, identity=0, warm_up=0, lr=5e-4, beta1=0, cycle=1, diversity=2)
@@ -30,8 +29,7 @@ def measure(model: StarGAN2) -> tuple[dict[str, float], dict[str, Tensor]]:
     scores |= (
         flaws(drawn) | agreement(guided, x, "source") | agreement(guided, reference, "reference")
     )
-    one_face = model.render(x[:1].expand(len(x[:SHOWN]), -1, -1, -1), styles[:SHOWN])
-    return scores, {"drawn": one_face, "guided": guided[:SHOWN]}
+    return scores, {}
 
 
 TERMS = ("adversarial", "style", "diversity", "cycle")
