@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 11 · Pix2Pix
 #
-# Here are drawings in outline, and the same drawings in colour. Given a thousand such pairs, we
-# want a network that colours a new outline. This time every input has a target, so we could simply
+# Here are sketches with a few dabs of paint, and the finished pictures. Given a thousand such pairs,
+# we want a network that finishes a new sketch. This time every input has a target, so we could simply
 # subtract one from the other. Why would we still need a critic?
 
 # %% tags=["plot"]
@@ -19,6 +19,7 @@ from course_lib.data.recorded import recorded
 from course_lib.metrics.paired import l1
 from course_lib.nets.patchgan import PatchGAN
 from course_lib.ops import adversarial
+from course_lib.ops.hints import dabbed
 
 torch.manual_seed(0)
 TEST = [row for row, concept in enumerate(emoji.concepts()) if concept.split == "test"]
@@ -28,29 +29,31 @@ def emoji_in(style, rows=TEST):
     return torch.tensor(emoji.pixels(style)[rows]).permute(0, 3, 1, 2) / 127.5 - 1
 
 
-outlines, truths = emoji_in("outline"), emoji_in("3d")
+sketches, truths = emoji_in("sketch"), emoji_in("3d")
+hinted = dabbed(sketches, truths, count=30)
 model = course_lib.load("pix2pix-emoji", "cpu")
-outputs = model.translate(outlines)
-chosen = [6, 21, 4, 2, 19, 12]
+outputs = model.translate(hinted)
+chosen = [2, 7, 3, 13, 17, 12]
 show.figure(
-    show.grid([x[chosen] for x in (outlines, outputs, truths)], rows=["Input", "Pix2Pix", "Truth"]),
-    caption="**The outline fixes the shape, but only hints at the colour.** A small Pix2Pix colours six "
-    "emoji that it never saw in training. These are among its better results; we shall see worse.",
-    alt="Six emoji as black outlines, as coloured by Pix2Pix, and as coloured by their artist.",
+    show.grid([x[chosen] for x in (hinted, outputs, truths)], rows=["Input", "Pix2Pix", "Truth"]),
+    caption="**The lines fix the shape, and the dabs hint at the colour.** A small Pix2Pix paints six "
+    "emoji that it never saw in training. Each has 30 dabs of its true colours, at random places. "
+    "These are among its better results; we shall see worse.",
+    alt="Six emoji as line drawings with coloured dots, as painted by Pix2Pix, and as painted by their artist.",
 )
 
 # %% [markdown]
-# Because an input has many right answers. A butterfly may be any colour, and the data show just
-# one. Pix2Pix {cite:p}`isola2017pix2pix` therefore uses two losses: a subtraction that keeps the
+# Because an input has many right answers. Away from its dabs, a parcel may be any colour, and
+# the data show just one. Pix2Pix {cite:p}`isola2017pix2pix` therefore uses two losses: a subtraction that keeps the
 # output near its target, and a critic that makes it look like *one* of the possible answers.
 #
-# Colouring an outline is one case of **translation**: turning a picture from one *domain*, or kind
+# Colouring a sketch is one case of **translation**: turning a picture from one *domain*, or kind
 # of picture, into its counterpart in another. Maps into aerial photographs and day into night are
 # others, and the same method serves them all. We take its two losses in turn, then its two
 # networks. You will need the game of [lesson 6](06-adversarial-training.py).
 #
-# First, try the model. Start from the empty face, and give it eyes and a mouth. Then draw something
-# that is not a face, and see what colours it guesses.
+# First, try the model. Start from the empty face, and give it eyes and a mouth. Then dab it with blue,
+# and see how far the colour spreads.
 
 # %% tags=["plot"]
 show.demo("emoji")
@@ -110,7 +113,9 @@ def best_guesses(doubt):
         left.broken_barh(spans, (row, 0.75), color=show.INK, lw=0.4)
     left.set(xlim=(0, 64), ylim=(-0.3, 12))
     right = show.plot("The best single guess", (3.4, 2.2), xlabel="pixel", ylabel="ink")
-    right.stairs(targets.mean(0), baseline=None, color=show.GREY, lw=1.5, label="mean (L2)")
+    right.stairs(
+        targets.mean(0), baseline=None, color=show.GREY, lw=1.5, ls="--", label="mean (L2)"
+    )
     median = targets.median(0).values
     right.stairs(median, baseline=None, color=show.CONSISTENCY, lw=2, label="median (L1)")
     right.set(xlim=(0, 64), ylim=(-0.05, 1.4), yticks=[0, 0.5, 1])
@@ -194,7 +199,7 @@ assert (targets - best_for_l1).abs().mean() < (targets - targets.roll(1, 0)).abs
 
 # %% tags=["plot"]
 d = show.Diagram(16, 9.4)
-x = d.picture((1.2, 7.2), outlines[6], "")
+x = d.picture((1.2, 7.2), hinted[6], "")
 d.note(x, "input $x$", "above", show.INK)
 generator = d.trapezoid((4.3, 7.2), "$G$", show.MAGENTA, narrow="left")
 d.note(generator, "U-Net", "above", show.MAGENTA)
@@ -210,7 +215,7 @@ for left, source, picture, name in [
     (4.1, fake, outputs[6], "fake"),
     (11.5, real, truths[6], "real"),
 ]:
-    given = d.picture((left + 1.55, 4.3), outlines[6], "", size=1.6)
+    given = d.picture((left + 1.55, 4.3), hinted[6], "", size=1.6)
     answer = d.picture((left + 3.3, 4.3), picture, "", size=1.6)
     pair = d.group(given, answer, pad=0.2)
     d.arrow(source, (source.x, 5.4))
@@ -223,8 +228,8 @@ show.figure(
     d,
     caption="**Two judges.** The paired loss compares the output with its target, pixel by pixel. The "
     "critic never sees the two together: it sees each of them beside the input.",
-    alt="An outline passes through the generator. The output is compared with the target by the "
-    "paired loss. The critic scores the outline with the output, and the outline with the target.",
+    alt="A sketch passes through the generator. The output is compared with the target by the "
+    "paired loss. The critic scores the sketch with the output, and the sketch with the target.",
 )
 
 # %% [markdown]
@@ -408,10 +413,11 @@ assert (answers(generators[100]) - wave(TEST_X)).abs().mean() < 0.08
 #
 # Networks for pictures take too long to train on this page, so the comparisons below are
 # **recorded**. Each variant starts from the paper's losses and optimiser, on small networks, and
-# was trained once, briefly, from one seed. Trust the large differences only.
+# was trained once, briefly, from one seed. Trust the large differences only. Their inputs leave
+# more doubt than our sketches do: they are an artist's bold outlines, with no dabs.
 
 # %% tags=["plot"]
-runs = recorded("pix2pix-ablations")
+runs, outlines = recorded("pix2pix-ablations"), emoji_in("outline")
 results = {name: run.pictures["output"] for name, run in runs.items()} | {"truth": truths[:24]}
 error = {name: run.scores["l1"] for name, run in runs.items()} | {"truth": 0.0}
 colour = {name: (y.amax(1) - y.amin(1)).mean().item() for name, y in results.items()}
@@ -507,14 +513,14 @@ assert style["unconditional"] < 0.8 * style["adversarial-only"]
 # ```
 
 # %% tags=["plot"]
-features, shapes = outlines[:1], []
+features, shapes = hinted[:1], []
 with torch.no_grad():
     for down in model.generator.encoder:
         features = down(features)
         shapes.append(features.shape[1:])
 
 d = show.Diagram(16, 9)
-ends = d.picture((1.1, 7.9), outlines[6], size=1.8), d.picture((14.9, 7.9), outputs[6], size=1.8)
+ends = d.picture((1.1, 7.9), hinted[6], size=1.8), d.picture((14.9, 7.9), outputs[6], size=1.8)
 d.note(ends[0], "64 × 64 × 3", "right")
 d.note(ends[1], "64 × 64 × 3", "left")
 above = ends
@@ -755,7 +761,7 @@ assert variety(memoriser) < variety(sighted) / 3
 # decoder, left on after training. In the library, a `seed` turns it on.
 
 # %%
-draws = [model.translate(outlines[:24], seed=seed) for seed in range(4)]
+draws = [model.translate(hinted[:24], seed=seed) for seed in range(4)]
 between, to_truth = l1(draws[0], draws[1]).mean(), l1(draws[0], truths[:24]).mean()
 print(f"Between two draws:    {between:.3f}")
 print(f"From a draw to truth: {to_truth:.3f}")
@@ -772,7 +778,7 @@ show.slider(
 
 # %% tags=["check"]
 assert 0 < between < to_truth / 2
-assert l1(outputs, truths).mean() < 0.75 * l1(outlines, truths).mean()
+assert l1(outputs, truths).mean() < 0.75 * l1(hinted, truths).mean()
 
 # %% [markdown]
 # If the draws came from the true distribution, the truth would be just one more draw, and those two
@@ -811,8 +817,9 @@ assert brightness("window") < brightness("facade") - 0.05
 for shipped in (model, painter):
     s = shipped.settings
     assert (s.objective, s.critic_norm, s.smooth) == ("hinge", "spectral", True) and s.ema
-    assert s.l1 < 100 and s.dropout < 0.5 and s.batch > 1 and s.lr > 2e-4 and s.augment != "none"
+    assert s.l1 < 100 and s.dropout < 0.5 and s.batch > 1 and s.lr > 2e-4
     assert 0.5e6 < sum(p.numel() for p in shipped.generator.parameters()) < 1.5e6
+assert painter.settings.augment != "none" and model.settings.edges and not model.settings.norm
 assert (model.data.size, painter.data.size) == (64, 128)
 
 # %% [markdown]
@@ -828,10 +835,14 @@ show.demo("facade")
 # against 54 million, at 64 and 128 px against 256.
 #
 # Their critics use spectral norm and the hinge loss, which stops rewarding a score once it is
-# beyond $\pm 1$, and see augmented pictures {cite:p}`zhao2020diffaugment`. They have a lower
-# $\lambda$, less dropout, larger batches and a higher learning rate, they upsample by
-# interpolation, and their weights are a moving average. `model.record["command"]` holds each exact
-# recipe.
+# beyond $\pm 1$. They have a lower $\lambda$, less dropout, larger batches and a higher learning
+# rate, they upsample by interpolation, and their weights are a moving average. The critic of facades
+# sees augmented pictures {cite:p}`zhao2020diffaugment`.
+#
+# A program traced the emoji's sketches from their edges, as for the paper's shoes and handbags. The
+# dabs are from Scribbler {cite:p}`sangkloy2017scribbler`, and the emoji model has
+# [a few more changes](../docs/methods.md#colouring-sketches) to make use of them.
+# `model.record["command"]` holds each exact recipe.
 # :::
 #
 # To train your own, put the inputs in one folder and the targets in another, with the same name for
@@ -860,38 +871,31 @@ show.demo("facade")
 #
 # ## Where it fails
 #
-# **It knows its training pairs far better than new ones.** A thousand drawings are too few to teach
-# what colour a goose is. The generator paints something anyway, and nothing in the output marks it
-# as a guess. That is harmless in an emoji, and dangerous in a medical scan.
+# **What the input does not say, it makes up.** A thousand drawings are too few to teach what colour
+# a goose is. Take the dabs away, and the generator paints something anyway. Nothing in the output
+# marks it as a guess. That is harmless in an emoji, and dangerous in a medical scan.
 #
 # **It knows one kind of input.** White lines on black carry the same information as black on white,
 # but no training pair looked like that.
 
 # %% tags=["plot"]
-seen = [row for row, concept in enumerate(emoji.concepts()) if concept.split == "train"][:48]
-cases = {
-    "Training pairs": (emoji_in("outline", seen), emoji_in("3d", seen)),
-    "New pairs": (outlines[:48], truths[:48]),
-    "New, in negative": (-outlines[:48], truths[:48]),
-}
-trials = {name: (x, model.translate(x), y) for name, (x, y) in cases.items()}
+cases = {"With dabs": hinted[:48], "No dabs": sketches[:48], "In negative": -sketches[:48]}
+trials = {name: (x, model.translate(x), truths[:48]) for name, x in cases.items()}
 misses = {name: l1(output, y).mean().item() for name, (_, output, y) in trials.items()}
 show.slider(
     lambda name: show.grid([x[2:8] for x in trials[name]], rows=["Input", "Pix2Pix", "Truth"]),
     trials,
     "Inputs",
     start=1,
-    caption="**The further from the training set, the worse.** Over 48 emoji, the L1 error is "
-    "{:.2f} on training pairs, {:.2f} on new ones and {:.2f} on their negatives.".format(
-        *misses.values()
-    ),
-    alt="Outlines, outputs and targets. Outputs for training pairs are close to their targets, those "
-    "for new pairs often have the wrong colours, and those for negatives are garbled.",
+    caption="**The less it can read from the input, the worse.** Over 48 new emoji, the L1 error is "
+    "{:.2f} with dabs, {:.2f} without them and {:.2f} on negatives.".format(*misses.values()),
+    alt="Sketches, outputs and targets. Outputs with dabs are close to their targets, those "
+    "without often have the wrong colours, and those for negatives are garbled.",
 )
 
 # %% tags=["check"]
-on_seen, on_new, on_negative = misses.values()
-assert 1.2 * on_seen < on_new < on_negative / 1.2
+with_dabs, without, on_negative = misses.values()
+assert 1.2 * with_dabs < without < on_negative / 1.2
 
 # %% [markdown]
 # **It needs aligned pairs.** If the targets are shifted at random against their inputs, the paired

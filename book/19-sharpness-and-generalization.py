@@ -202,7 +202,7 @@ for name in ("W1", "ED"):
 # ```
 
 # %%
-outlines, truths = (emoji_in(style, lambda c: c.split == "test") for style in ("outline", "3d"))
+sketches, truths = (emoji_in(style, lambda c: c.split == "test") for style in ("sketch", "3d"))
 ablations = recorded("pix2pix-ablations")
 runs = {
     "L1": ablations["l1-only"],
@@ -749,8 +749,8 @@ assert skewed[1] < skewed[0]
 # cluster than their target.
 
 # %%
-outputs = course_lib.load("pix2pix-emoji", "cpu").translate(outlines)
-report = theory.chart_report(outlines, truths, outputs, charts=5)
+outputs = course_lib.load("pix2pix-emoji", "cpu").translate(sketches)
+report = theory.chart_report(sketches, truths, outputs, charts=5)
 print(report)
 
 # %% tags=["plot"]
@@ -759,7 +759,7 @@ strays = report.strays[:5]
 show.figure(
     show.grid(typical, columns=[f"Chart {k}" for k in range(5)], width=64),
     show.grid(
-        [x[strays] for x in (outlines, outputs, truths)],
+        [x[strays] for x in (sketches, outputs, truths)],
         rows=["Input", "Output", "Truth"],
         width=64,
     ),
@@ -772,7 +772,7 @@ show.figure(
 assert 0.1 < report.wrong < 0.7 * report.chance and report.separation < 0.1 and report.balance < 0.6
 
 # %% [markdown]
-# The shipped Pix2Pix does much better than chance on these held-out emoji, and still misses often.
+# With no dabs of colour to help it, the shipped Pix2Pix does much better than chance, and still misses often.
 # Read such a table from the worst row: look at that chart's pictures, and ask whether they are too
 # few, too varied, or simply not determined by their inputs. Only in the first two cases will more
 # data help. [The manual](../docs/theory.md) shows how to run it on your own folders.

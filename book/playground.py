@@ -7,7 +7,7 @@
 # ## Draw an emoji
 #
 # Pix2Pix repaints the whole picture as your pen moves. Start from the empty face and give it eyes and a
-# mouth. Then rub out a piece of the rim, and see whether the colour stays inside.
+# mouth. Dab a colour on it, then rub out a piece of the rim, and see whether the colour stays inside.
 # [Lesson 11](11-pix2pix.py) explains the network and its two losses.
 
 # %% tags=["plot"]

@@ -20,6 +20,7 @@ import torch
 
 import course_lib
 from course_lib import show
+from course_lib.data import emoji
 from course_lib.data.facade_labels import PALETTE, draw_facade
 from course_lib.data.recorded import recorded
 from course_lib.labs import Lab, held_out, read_pictures
@@ -78,7 +79,11 @@ else:
     print("Not training: these are lesson 11's recorded runs on emoji, in which λ = 100.")
     model = course_lib.load("pix2pix-emoji")
     outputs = {name: recorded("pix2pix-ablations")[name].pictures["output"] for name in LOSSES}
-    x, truth = held_out(model, data, len(outputs["both"]))
+    rows = [row for row, concept in enumerate(emoji.concepts()) if concept.split == "test"][:24]
+    x, truth = (
+        torch.tensor(emoji.pixels(style)[rows]).permute(0, 3, 1, 2) / 127.5 - 1
+        for style in ("outline", "3d")
+    )
 
 # %% [markdown]
 # ## 3. Compare them
@@ -130,10 +135,11 @@ show.table(
 # **Predict.** Will two seeds differ as much as an output differs from the truth?
 
 # %%
-draws = [model.translate(x[:16], seed=seed) for seed in range(4)]
+inputs, _ = held_out(model, data, 16)
+draws = [model.translate(inputs, seed=seed) for seed in range(4)]
 show.figure(
     show.grid(
-        [x[0], *(draw[0] for draw in draws), truth[0]],
+        [inputs[0], *(draw[0] for draw in draws), truth[0]],
         columns=["Input", "Seed 0", "Seed 1", "Seed 2", "Seed 3", "Truth"],
     ),
     caption=f"**Two seeds differ by {l1(draws[0], draws[1]).mean():.3f}**, and an output and the "

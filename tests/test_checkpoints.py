@@ -16,6 +16,7 @@ from course_lib.metrics.perceptual import deep_features, features, style_of
 from course_lib.metrics.probe import CLEAN, read_factors, redraw_error
 from course_lib.metrics.recognition import faces_recognised
 from course_lib.ops import frechet_distance
+from course_lib.ops.hints import dabbed
 from course_lib.training.checkpoints import read_record, read_tensors, shipped_checkpoints
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -129,6 +130,14 @@ def test_stargans_targets_are_recognised_by_the_probe():
     x, has = faces.draw(factors), labels(factors)
     for name in model.data.domains:
         assert faces_recognised(model.translate(x[~has[name]], name), name) >= 0.9
+
+
+def test_dabs_of_colour_steer_the_emoji_model():
+    model = course_lib.load("pix2pix-emoji", "cpu")
+    x, truth = held_out(model, "emoji", 150)
+    torch.manual_seed(0)
+    hinted, bare = (l1(model.translate(z), truth).mean() for z in (dabbed(x, truth, 30), x))
+    assert hinted < 0.6 * bare
 
 
 def test_stargan2_takes_colours_from_the_reference_and_pose_from_the_source():

@@ -51,11 +51,14 @@ CHECKPOINTS = {
         f"{EMOJI}; Noto Emoji, Google (Apache-2.0); Twemoji, Twitter and contributors (CC BY 4.0)",
     ),
     "pix2pix-emoji": Checkpoint(
-        "emoji outlines to shaded colour, at 64 px",
-        Recipe("pix2pix", ("emoji",), "outline,3d", PIX2PIX)
-        .but(steps=12_000, batch=32, ema=8000, size=64, zoom=1, depth=5, max_width=96)
-        .but(l1=30, augment="shift,cutout"),
-        ("outline to 3d", "style_distance"),
+        "sketches of emoji, bare or with dabs of colour, to shaded pictures, at 64 px",
+        Recipe("pix2pix", ("emoji",), "sketch,3d", PIX2PIX)
+        .but(steps=15_000, batch=4, ema=2000, size=64, zoom=1, depth=5, max_width=96)
+        .but(
+            lr=1e-3, beta1=0.7, decay=0.8, dropout=0.1, orthogonal=True, norm=False, critic_width=24
+        )
+        .but(l1=50, edges=40, warm_up=0.45, warp=0.1, hints=60),
+        ("sketch to 3d", "style_distance"),
         EMOJI,
     ),
     "pix2pix-facades": Checkpoint(
@@ -93,7 +96,7 @@ CHECKPOINTS = {
     ),
     "discogan-faces": Checkpoint(
         "cartoon faces turned from left to right and back, at 64 px",
-        DISCOGAN.but(steps=10_000, batch=32),
+        DISCOGAN.but(steps=19_000),
         ("left to right", "frechet_distance"),
         "the bundled faces",
     ),

@@ -24,7 +24,7 @@ def _emoji() -> Collection:
             ArrayPicture(concept.name, concept.code, concept.split, concept.family, pixels)
             for concept, pixels in zip(emoji.concepts(), emoji.pixels(style), strict=True)
         ]
-        for style in emoji.STYLES
+        for style in emoji.DOMAINS
     }
     domains["smileys"] = [
         replace(domains[style][row], key=f"{style} {concept.code}")
@@ -40,7 +40,7 @@ def _no_pictures() -> Collection:
 
 
 BUNDLED = {
-    "emoji": BundledSet(f"the same concepts at 64 px in {', '.join(emoji.STYLES)}", _emoji),
+    "emoji": BundledSet(f"the same concepts at 64 px in {', '.join(emoji.DOMAINS)}", _emoji),
     "faces": BundledSet("cartoon portraits drawn at any size from ten known factors", faces),
     "mri": BundledSet("simulated brain slices at 128 px in t1, t2, flair, t1-gd", mri),
     TABLES: BundledSet("invented patients, in other columns at each of four sites", _no_pictures),

@@ -2,6 +2,7 @@
 
 Row `i` of `concepts()` describes picture `i` of `pixels(style)` in every style. The Fluent styles
 (`flat`, `3d`, `outline`) share one drawing grid; `noto` and `twemoji` are other artists' drawings.
+`sketch` is no artist's: a program traced the edges of `3d`, and filled its darkest parts.
 """
 
 import csv
@@ -14,6 +15,8 @@ from PIL import Image
 
 STYLES: tuple[str, ...] = ("flat", "3d", "outline", "noto", "twemoji")
 COLOURED = tuple(style for style in STYLES if style != "outline")
+SKETCH = "sketch"
+DOMAINS = (*STYLES, SKETCH)
 SIZE = 64
 FOLDER = Path(__file__).parents[1] / "assets" / "emoji"
 
@@ -45,8 +48,8 @@ def concepts() -> tuple[Concept, ...]:
 @cache
 def pixels(style: str) -> np.ndarray:
     """One style's pictures on white, uint8 `(concepts, 64, 64, 3)`. Copy before changing them."""
-    if style not in STYLES:
-        raise ValueError(f"There is no emoji style {style!r}. Choose from {', '.join(STYLES)}.")
+    if style not in DOMAINS:
+        raise ValueError(f"There is no emoji style {style!r}. Choose from {', '.join(DOMAINS)}.")
     with Image.open(FOLDER / f"{style}.webp") as file:
         atlas = np.asarray(file.convert("RGB"))
     tiles = atlas.reshape(-1, SIZE, atlas.shape[1] // SIZE, SIZE, 3).swapaxes(1, 2)

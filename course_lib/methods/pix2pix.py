@@ -14,6 +14,8 @@ from course_lib.methods.settings import setting
 from course_lib.methods.translator import Translator
 from course_lib.nets.tiling import PictureNetwork
 from course_lib.nets.unet import UNet
+from course_lib.ops.augment import warp
+from course_lib.ops.hints import dabbed
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,25 @@ class Pix2PixSettings(PatchSettings):
     depth: int = setting(8, "times that it halves the picture", least=2, below=9, architecture=True)
     skips: bool = setting(True, "join each encoder level to the decoder", architecture=True)
     smooth: bool = setting(False, "upsample with no checkerboard", architecture=True)
+    norm: bool = setting(True, "instance norm in the U-Net", architecture=True)
     dropout: float = setting(0.5, "the generator's only noise", below=1, architecture=True)
     conditional: bool = setting(True, "the critic sees the input beside the output")
     adversarial: float = setting(1.0, "weight of the adversarial term; 0 trains no critic")
     l1: float = setting(100.0, "weight of the paired term")
+    edges: float = setting(0.0, "weight of the same term on differences of neighbouring pixels")
+    warm_up: float = setting(0.0, "first part of the run, spent without the critic", below=1)
+    warp: float = setting(0.0, "how far to turn and stretch a pair drawn on white", below=0.5)
+    hints: int = setting(0, "most dabs of its true colours painted on an input", below=257)
 
 
 SMALL = Pix2PixSettings(lr=1e-3, beta2=0.99, ema=2000, smooth=True, dropout=0.2).with_changes(
     dict(objective="hinge", critic_norm="spectral", critic_rate=2, l1=30, augment="shift,cutout")
 )
+
+
+def roughness(error: Tensor) -> Tensor:
+    """Zero for a region in the wrong colour throughout, and large for one in blotches."""
+    return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
 
 
 class Pix2Pix(Translator[Pix2PixSettings]):
@@ -43,7 +55,8 @@ class Pix2Pix(Translator[Pix2PixSettings]):
     presets = MappingProxyType(
         {
             "cpu": SMALL.with_changes(
-                dict(steps=8000, batch=8, size=64, width=32, max_width=96, depth=5, critic_width=32)
+                dict(steps=10_000, batch=4, orthogonal=True, size=64)
+                | dict(width=32, max_width=96, depth=5, critic_width=32)
             ),
             "gpu": SMALL.with_changes(
                 dict(steps=12_000, batch=8, width=48, max_width=256, depth=7, critic_width=48)
@@ -53,14 +66,16 @@ class Pix2Pix(Translator[Pix2PixSettings]):
     )
     feed = PairedFeed
     inference_networks = ("generator",)
-    bundled_domains = MappingProxyType({"emoji": "outline,3d"})
+    bundled_domains = MappingProxyType({"emoji": "sketch,3d"})
 
     def __init__(self, settings: Pix2PixSettings, data: Description) -> None:
         super().__init__(settings, data)
         s, channels = settings, data.channels
         if not s.adversarial and not s.l1:
             raise CourseError("With adversarial=0 and l1=0 there is nothing to learn from.")
-        self.generator = UNet(channels, s.width, s.max_width, s.depth, s.dropout, s.skips, s.smooth)
+        self.generator = UNet(
+            channels, s.width, s.max_width, s.depth, s.dropout, s.skips, s.smooth, s.norm
+        )
         self.discriminator = s.patch_critic(data, pictures=1 + s.conditional, affine=True)
         self.game = Game(s)
 
@@ -71,23 +86,37 @@ class Pix2Pix(Translator[Pix2PixSettings]):
         }
 
     def training_step(self, batch: tuple[Tensor, Tensor], step: Step) -> None:
-        x, y = batch
+        x, y = self.varied(*batch)
         fake = self.generator.padded(x)
         terms = {"l1": self.settings.l1 * (fake - y).abs().mean()}
-        if self.settings.adversarial:
+        if self.settings.edges:
+            terms["edges"] = self.settings.edges * roughness(fake - y)
+        judged, generators_turn = self.path(step.number)
+        if judged:
             trial = Trial(self.discriminator, real=self.shown(x, y), fake=self.shown(x, fake))
             self.game.update_critics(step, {"critic": trial})
             fooling = self.game.generator_loss(self.discriminator, trial.fake)
             terms["adversarial"] = self.settings.adversarial * fooling
-        if self.game.generators_turn(step.number):
+        if generators_turn:
             step.update("generator", terms)
+
+    def varied(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The pairs, in new shapes and with new hints, if the settings ask for those."""
+        s = self.settings
+        if s.warp:
+            x, y = warp(torch.cat([x, y], dim=1), s.warp).chunk(2, dim=1)
+        if s.hints:  # one input in ten gets none, so that a bare sketch still works
+            x = dabbed(x, y, s.hints, share=(torch.rand(len(x), 1, device=x.device) - 0.1) / 0.9)
+        return x, y
 
     def shown(self, x: Tensor, y: Tensor) -> Tensor:
         """What the critic sees: the output, with its input stacked on it if conditional."""
         return torch.cat([x, y], dim=1) if self.settings.conditional else y
 
-    def path(self, step: int) -> bool:
-        return self.game.generators_turn(step)
+    def path(self, step: int) -> tuple[bool, bool]:
+        """Whether the critic takes part, and whether the generator learns."""
+        s = self.settings
+        return s.adversarial > 0 and step >= s.warm_up * s.steps, self.game.generators_turn(step)
 
     def routes(self) -> dict[tuple[int, int], PictureNetwork]:
         return {(0, 1): self.generator}

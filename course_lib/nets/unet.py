@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from course_lib.nets.layers import InstanceNorm, initialise
+from course_lib.nets.layers import InstanceNorm, doubling_widths, initialise, initialise_he
 from course_lib.nets.tiling import PictureNetwork
 
 
@@ -12,7 +12,8 @@ class UNet(PictureNetwork):
 
     The paper's batch norm sees one picture at a time, in training and after it. That is affine
     instance norm, which is used here so that no result depends on the batch. `smooth` replaces the
-    transposed convolutions, which draw a checkerboard, in all layers but the last.
+    transposed convolutions, which draw a checkerboard, in all layers but the last. Without the
+    `norm`, which forgets each channel's mean, a colour in the input can reach the output.
     """
 
     def __init__(
@@ -24,18 +25,19 @@ class UNet(PictureNetwork):
         dropout: float = 0.5,
         skips: bool = True,
         smooth: bool = False,
+        norm: bool = True,
     ) -> None:
         super().__init__(multiple=2**depth, reach=(4 if smooth else 3) * 2**depth)
         self.skips = skips
         self.encoder, self.decoder = nn.ModuleList(), nn.ModuleList()
-        widths = [channels] + [min(width * 2**level, max_width) for level in range(depth)]
+        widths = [channels, *doubling_widths(width, max_width, depth)]
         for level in range(depth):
             outer, inner = widths[level], widths[level + 1]
             top, bottom = level == 0, level == depth - 1
 
             down = nn.Sequential() if top else nn.Sequential(nn.LeakyReLU(0.2))
-            down.append(nn.Conv2d(outer, inner, 4, 2, 1, bias=False))
-            if not top and not bottom:
+            down.append(nn.Conv2d(outer, inner, 4, 2, 1, bias=not norm))
+            if norm and not top and not bottom:
                 down.append(InstanceNorm(inner, affine=True))
             self.encoder.append(down)
 
@@ -43,14 +45,16 @@ class UNet(PictureNetwork):
             up = nn.Sequential(nn.ReLU(inplace=True))
             if smooth and not top:
                 up.append(nn.Upsample(scale_factor=2, mode="bilinear"))
-                up.append(nn.Conv2d(joined, outer, 3, 1, 1, bias=False))
+                up.append(nn.Conv2d(joined, outer, 3, 1, 1, bias=not norm))
             else:
-                up.append(nn.ConvTranspose2d(joined, outer, 4, 2, 1, bias=top))
-            up.append(nn.Tanh() if top else InstanceNorm(outer, affine=True))
+                up.append(nn.ConvTranspose2d(joined, outer, 4, 2, 1, bias=top or not norm))
+            up.extend([nn.Tanh()] if top else [InstanceNorm(outer, affine=True)] * norm)
             if dropout and max(3, depth - 4) <= level < depth - 1:
                 up.append(nn.Dropout(dropout))
             self.decoder.insert(0, up)
         initialise(self)
+        if not norm:  # then the weights themselves must keep the signal's size
+            initialise_he(nn.ModuleList([self.encoder, self.decoder[:-1]]))
 
     def forward(self, x: Tensor) -> Tensor:
         features = []

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from course_lib.errors import choose
 
@@ -41,6 +42,19 @@ def cutout(x: Tensor) -> Tensor:
         for axis in (2, 3)
     )
     return x * ~(rows & columns)
+
+
+def warp(x: Tensor, amount: float) -> Tensor:
+    """Turn, stretch and shear each picture at random, filling the gaps with white.
+
+    Unlike the others, this is for the data itself, so a generator meets new shapes at every step.
+    """
+    change = amount * (2 * torch.rand(len(x), 2, 2, device=x.device) - 1)
+    matrix = F.pad(torch.eye(2, device=x.device) + change, [0, 1])
+    with torch.autocast(x.device.type, enabled=False):  # half precision would misplace pixels
+        grid = F.affine_grid(matrix, list(x.shape), align_corners=False)
+        warped = F.grid_sample(x - 1, grid, "bicubic", align_corners=False) + 1
+    return torch.empty_like(x).copy_(warped.clamp(-1, 1))  # in the input's layout
 
 
 def _positions(x: Tensor, axis: int) -> Tensor:

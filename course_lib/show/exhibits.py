@@ -14,13 +14,25 @@ from course_lib.data import emoji
 from course_lib.data.facade_labels import PALETTE, draw_facade
 from course_lib.data.pictures import fit, open_picture, to_picture, to_tensor
 from course_lib.data.samples import sample_path
+from course_lib.ops import hints
 from course_lib.ops.matrix_power import matrix_power
+from course_lib.ops.randomness import seeded
 from course_lib.show.colours import CONTENT, GREY, INK, STYLE
 from course_lib.show.grids import grid
 from course_lib.show.plots import plane, points
 from course_lib.training.checkpoints import load_model, shipped_checkpoints
 
 Examples = dict[str, Any]  # as JSON would hold them, but for tensors and Pillow pictures
+PAINTS = {
+    "yellow": "#ffc83d",
+    "red": "#f53b4a",
+    "pink": "#ff6dc6",
+    "purple": "#8d55c5",
+    "blue": "#2fa3ff",
+    "green": "#4fd078",
+    "brown": "#a56953",
+    "grey": "#c4bccf",
+}
 
 
 @dataclass(frozen=True)
@@ -49,13 +61,27 @@ def _translated(checkpoint: str, count: int, rows: list[str]) -> Callable[[Examp
     return still
 
 
-def _outlines() -> Examples:
+def _sketches() -> Examples:
     names = [concept.name for concept in emoji.concepts()]
-    held_out = "face with tongue", "smiling face with horns", "cupcake", "butterfly"
-    pictures = {n: Image.fromarray(emoji.pixels("outline")[names.index(n)]) for n in held_out}
+    held_out = "confused face", "smiling face with horns", "duck", "taco"
+    rows = [names.index(name) for name in held_out]
+    sketches, truths = (
+        torch.stack([to_tensor(Image.fromarray(each)) for each in emoji.pixels(style)[rows]])
+        for style in (emoji.SKETCH, "3d")
+    )
+    with seeded(0):
+        hinted = hints.dabbed(sketches, truths, count=30)
+    pictures = dict(zip(held_out, map(to_picture, hinted), strict=True))
     head = Image.new("RGB", (8 * emoji.SIZE,) * 2, "white")  # with the rim of the real faces
-    ImageDraw.Draw(head).circle((4 * emoji.SIZE,) * 2, 8 * 30, outline="black", width=8 * 4)
-    return {"pictures": pictures | {"empty face": head.reduce(8)}}
+    ImageDraw.Draw(head).circle((4 * emoji.SIZE,) * 2, 8 * 29, outline="black", width=12)
+    head = head.reduce(8)
+    for place in (32, 8), (16, 16), (48, 16), (14, 42), (50, 42), (32, 56):
+        ImageDraw.Draw(head).circle(place, 2, fill=PAINTS["yellow"])
+    return {
+        "pictures": pictures | {"empty face": head},
+        "palette": PAINTS,
+        "dabRadius": hints.RADIUS * emoji.SIZE,
+    }
 
 
 def _label_maps() -> Examples:
@@ -154,8 +180,8 @@ def _moved_clouds(examples: Examples) -> Any:
         axes = plane(f"{name}: cost {(y - x).square().sum(1).mean():.2f}", examples["limit"])
         paths = torch.stack([x, y, torch.full_like(x, math.nan)], dim=1).flatten(0, 1)
         axes.plot(*paths.T, color=GREY, lw=0.5, alpha=0.6)
-        for ellipse, colour in zip(ellipses, (CONTENT, STYLE), strict=True):
-            axes.plot(*_filling(circle, **ellipse).T, color=colour, lw=1.3)
+        for ellipse, colour, dashes in zip(ellipses, (CONTENT, STYLE), ":-", strict=True):
+            axes.plot(*_filling(circle, **ellipse).T, dashes, color=colour, lw=1.3)
         points(axes, x, CONTENT)
         points(axes, y, INK)
         panels.append(axes)
@@ -165,12 +191,13 @@ def _moved_clouds(examples: Examples) -> Any:
 EXHIBITS = {
     "emoji": Exhibit(
         invitation="Draw your own",
-        caption="**An outline, painted.** `pix2pix-emoji` saw 1,200 pairs at 64 px. Round faces "
-        "come out best, and most other things get blotchy colour. These examples were not in "
-        "training, and are among its better results.",
-        alt="Black outlines of two faces, a cupcake and a butterfly, above versions in colour.",
-        examples=_outlines,
-        still=_translated("pix2pix-emoji", 4, ["Outline", "Pix2Pix"]),
+        caption="**A sketch, painted.** `pix2pix-emoji` saw 1,200 pairs at 64 px. It spreads each "
+        "dab of colour up to the lines, and guesses where there is none. These examples were not "
+        "in training, and are among its better results.",
+        alt="Line drawings of two faces, a duck and a taco with dots of colour, above "
+        "fully painted versions.",
+        examples=_sketches,
+        still=_translated("pix2pix-emoji", 4, ["Sketch", "Pix2Pix"]),
         models={"pix2pix-emoji": {}},
     ),
     "facade": Exhibit(
@@ -216,10 +243,11 @@ EXHIBITS = {
     ),
     "ellipses": Exhibit(
         invitation="Drag the ellipses",
-        caption="**Three ways from the content (blue) to the style (red).** Lines join each point "
-        "to its image. AdaIN cannot change a correlation, so it may miss the red ellipse. WCT and "
-        "the optimal map both fill it, and the optimal map never costs more than WCT.",
-        alt="Three planes, each with a blue and a red ellipse, and lines along which points move.",
+        caption="**Three ways from the content (dotted) to the style (solid).** Lines join each "
+        "point to its image. AdaIN cannot change a correlation, so it may miss the style's "
+        "ellipse. WCT and the optimal map both fill it, and the optimal map never costs more than "
+        "WCT.",
+        alt="Three planes, each with two ellipses, and lines along which points move.",
         examples=_clouds,
         still=_moved_clouds,
     ),

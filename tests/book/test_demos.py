@@ -18,6 +18,7 @@ from course_lib import ops
 from course_lib.data.facade_labels import PALETTE
 from course_lib.data.pictures import fit, open_picture, to_tensor
 from course_lib.data.samples import sample_path
+from course_lib.ops.hints import dabbed
 from course_lib.show.exhibits import EXHIBITS
 
 pytestmark = pytest.mark.site
@@ -127,7 +128,7 @@ def page(browser, address, screen, requests):
 def test_an_outline_is_painted_as_it_is_drawn(page):
     demo, model = Demo(page, "emoji").start(), load("pix2pix-emoji")
     outline, painted = demo.pictures()
-    assert_same(outline, to_tensor(EXHIBITS["emoji"].examples()["pictures"]["face with tongue"]))
+    assert_same(outline, to_tensor(EXHIBITS["emoji"].examples()["pictures"]["confused face"]))
     assert_same(painted, model.translate(outline))
 
     sheet = demo.stage.get_by_role("application")
@@ -135,13 +136,13 @@ def test_an_outline_is_painted_as_it_is_drawn(page):
     demo.drag(sheet, (0.25, 0.75), (0.5, 0.75), (0.75, 0.75))
     line, painted = demo.pictures()
     ink = (1 - line[0]) / 2
-    assert ink[46:50, 17:47].min() > 0.7 and ink[:, 32].sum() == pytest.approx(4, abs=0.2)
+    assert ink[47:49, 17:47].min() > 0.4 and ink[:, 32].sum() == pytest.approx(1.5, abs=0.2)
     assert_same(painted, model.translate(line))
 
     demo.pick("Tool", "circle")
     demo.drag(sheet, (0.5, 0.3), (0.6, 0.3), (0.75, 0.3))
     ring, painted = demo.pictures()
-    assert ring[0, 19, [16, 32, 48]].tolist() == [-1, 1, -1]
+    assert ring[0, 19, [16, 32, 48]].sign().tolist() == [-1, 1, -1]
     assert_same(painted, model.translate(ring))
     demo.button("Undo")
     assert torch.equal(demo.pictures()[0], line)
@@ -149,6 +150,15 @@ def test_an_outline_is_painted_as_it_is_drawn(page):
     demo.pick("Tool", "eraser")
     demo.drag(sheet, (0.1, 0.75), (0.5, 0.75), (0.9, 0.75))
     assert demo.pictures()[0].min() == 1
+
+    demo.pick("Tool", "blue")
+    demo.drag(sheet, (0.51, 0.51), (0.52, 0.51))
+    dab, painted = demo.pictures()
+    truth = torch.ones(1, 3, 64, 64)
+    truth[0, :, 32, 32] = dab[:, 32, 32]
+    assert dab[2, 32, 32] > dab[0, 32, 32] + 1
+    assert_same(dab, dabbed(torch.ones_like(truth), truth, count=1)[0])
+    assert_same(painted, model.translate(dab))
 
 
 @both_screens
@@ -172,7 +182,7 @@ def test_the_keyboard_alone_starts_a_demo_and_draws(page):
     for key in ["ArrowUp"] * 2 + ["Space"] + ["ArrowRight"] * 5 + ["Space", "ArrowDown"]:
         sheet.press(key)
     rows, columns = (demo.pictures()[0][0] < 0).nonzero().T
-    assert [int(x) for x in (*rows.aminmax(), *columns.aminmax())] == [26, 29, 30, 43]
+    assert [int(x) for x in (*rows.aminmax(), *columns.aminmax())] == [27, 28, 32, 41]
 
 
 @both_screens

@@ -193,7 +193,7 @@ def test_a_generator_that_is_still_growing_and_truncates_some_layers(out):
     ("model", "options", "message"),
     [
         ("radialgan-tables", {}, "radialgan model cannot be exported: only models of pictures"),
-        ("pix2pix-emoji", {"to": "outline"}, "translates only outline to 3d"),
+        ("pix2pix-emoji", {"to": "sketch"}, "translates only sketch to 3d"),
         ("pix2pix-emoji", {"reference": True}, "takes no reference"),
         ("stargan-faces", {"to": "smiling"}, "Drop --to and --from"),
     ],

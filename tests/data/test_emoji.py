@@ -5,7 +5,8 @@ import pytest
 
 from course_lib.data import emoji
 from course_lib.data.bundled import BUNDLED
-from course_lib.data.emoji import FOLDER, STYLES, concepts, pixels
+from course_lib.data.emoji import DOMAINS, FOLDER, STYLES, concepts, pixels
+from tools.bundle.sketches import traced
 
 
 def rows(split):
@@ -33,13 +34,22 @@ def test_concepts_are_distinct():
     assert named("woman astronaut")[:3] == ("1f469-200d-1f680", "woman astronaut", "People & Body")
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", DOMAINS)
 def test_every_concept_has_a_picture_on_white(style):
     tiles = pixels(style)
     assert tiles.shape == (len(concepts()), 64, 64, 3)
     assert tiles.dtype == np.uint8
     assert np.median(tiles[:, 0, 0]) >= 254
     assert tiles.min(axis=(1, 2, 3)).max() < 240
+
+
+def test_a_sketch_is_the_tracing_of_its_3d_picture():
+    square = np.full((64, 64, 3), 255, np.uint8)
+    square[16:48, 16:48, 2] = 0
+    assert np.flatnonzero(traced(square)[32] < 128).tolist() == [15, 16, 47, 48]
+    square[24:40, 24:40] = 60
+    assert not traced(square)[24:40, 24:40].any()
+    assert (traced(pixels("3d")[700]) != pixels("sketch")[700, ..., 0]).mean() < 0.01
 
 
 def test_outline_is_black_and_white_with_soft_edges():

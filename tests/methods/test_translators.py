@@ -8,6 +8,7 @@ import course_lib
 from course_lib import CourseError
 from course_lib.data.feeds import Description
 from course_lib.methods import METHODS
+from course_lib.methods.pix2pix import roughness
 from course_lib.ops.adversarial import OBJECTIVES
 from course_lib.training.hardware import Hardware
 from course_lib.training.updates import Updates
@@ -56,6 +57,26 @@ def test_pix2pix_logs_the_papers_objective(batch):
         "l1": 100 * F.l1_loss(fake, y),
     }
     torch.testing.assert_close(take_step(method, x, y), expected)
+
+
+def test_pix2pix_meets_its_critic_after_the_warm_up(batch):
+    method = build("pix2pix", steps=10, warm_up=0.5)
+    assert take_step(method, *batch, number=4).keys() == {"l1"}
+    assert take_step(method, *batch, number=5).keys() == {"l1", "critic", "adversarial"}
+
+
+def test_roughness_forgives_a_wrong_colour_and_counts_a_blotch_by_its_rim():
+    error = torch.full((1, 1, 4, 5), 0.7)
+    assert roughness(error) == 0
+    error[..., 1, 2] += 1
+    assert roughness(error).item() == pytest.approx(2 / 15 + 2 / 16)
+
+
+def test_hints_go_on_the_input_alone_and_some_inputs_get_none():
+    x, y = torch.ones(200, 3, 16, 16), torch.zeros(200, 3, 16, 16)
+    hinted, target = build("pix2pix", hints=20).varied(x, y)
+    dabs = (hinted[:, 0] == 0).sum((1, 2))
+    assert torch.equal(target, y) and dabs.max() == 20 and 10 <= (dabs == 0).sum() <= 30
 
 
 def test_cyclegan_logs_the_papers_objective(batch):

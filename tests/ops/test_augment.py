@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from course_lib.ops.augment import AUGMENTATIONS, augment
+from course_lib.ops.augment import AUGMENTATIONS, augment, warp
 from course_lib.ops.randomness import seeded
 
 
@@ -39,3 +39,16 @@ def test_seeded_draws_depend_on_the_key_alone_and_leave_the_callers_state(device
     torch.manual_seed(5)
     assert draw(1, 2) == draw(1, 2) != draw(2, 1)
     assert torch.equal(torch.rand(4, device=device), expected)
+
+
+def test_a_warp_keeps_a_pair_aligned_its_middle_in_place_and_its_gaps_white(device):
+    x = torch.ones(64, 6, 33, 33, device=device)
+    x[:, :, 8:25, 8:25] = -1
+    with seeded(0, device=device):
+        torch.testing.assert_close(warp(x, 0), x, atol=1e-4, rtol=0)
+        y, black = warp(x, 0.2), warp(-torch.ones_like(x), 0.2)
+    assert torch.equal(y[:, :3], y[:, 3:]) and y[..., 16, 16].max() < -0.99
+    # The area is divided by a determinant, between 0.8² - 0.2² and 1.2² + 0.2².
+    areas = (y[:, 0] < 0).sum((1, 2)) / 17**2
+    assert 1 / 1.55 < areas.min() < 0.9 and 1.1 < areas.max() < 1 / 0.57
+    assert black.max() == 1

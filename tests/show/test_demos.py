@@ -43,12 +43,14 @@ def test_each_demo_has_a_script_and_is_in_the_playground_and_one_lesson(name):
     assert len(pages) == 2 and "playground" in pages
 
 
-def test_the_outlines_were_held_out_and_the_empty_face_has_a_real_rim():
+def test_the_sketches_were_held_out_and_the_empty_face_has_a_real_rim():
     *named, (_, empty) = EXHIBITS["emoji"].examples()["pictures"].items()
     splits = {concept.name: concept.split for concept in emoji.concepts()}
     assert {splits[name] for name, _ in named} == {"test"}
-    real = named[0][1]
-    assert max(abs(empty.getpixel((x, 32))[0] - real.getpixel((x, 32))[0]) for x in range(10)) < 40
+    real = emoji.pixels("sketch")[list(splits).index("confused face"), 32, :10, 0]
+    drawn = [empty.getpixel((x, 32))[0] for x in range(10)]
+    assert abs(drawn.index(min(drawn)) - real.argmin()) <= 1
+    assert sum(drawn) == pytest.approx(real.sum(), abs=200)
 
 
 def test_the_cloud_is_white():

@@ -1,4 +1,7 @@
-"""Rebuilds `course_lib/assets/emoji` from five npm packages: `python -m tools.bundle.emoji`."""
+"""Rebuilds `course_lib/assets/emoji` from five npm packages: `python -m tools.bundle.emoji`.
+
+Then run `tools.bundle.sketches`, which traces one of the styles.
+"""
 
 import argparse
 import csv
