@@ -48,8 +48,8 @@ class StarGAN2Settings(GameSettings):
     diversity: float = setting(2.0, "weight of the reward for differing outputs; it falls to 0")
     cycle: float = setting(1.0, "weight of the round trip's L1 error")
     identity: float = setting(0.0, "weight of the L1 error of G(x, E(x)), which should be x")
-    imitate: bool = setting(False, "after --init: only fit drawn styles to the copied ones")
     warm_up: float = setting(0.0, "first part of the run, spent on that term alone", below=1)
+    imitate: bool = setting(False, "after --init: only fit drawn styles to the copied ones")
 
 
 PAPER = StarGAN2Settings(steps=100_000, batch=8, lr=1e-4, beta1=0, beta2=0.99).with_changes(

@@ -63,7 +63,7 @@ def _translated(checkpoint: str, count: int, rows: list[str]) -> Callable[[Examp
 
 def _sketches() -> Examples:
     names = [concept.name for concept in emoji.concepts()]
-    held_out = "confused face", "smiling face with horns", "duck", "taco"
+    held_out = "confused face", "smiling face with horns", "goose", "taco"
     rows = [names.index(name) for name in held_out]
     sketches, truths = (
         torch.stack([to_tensor(Image.fromarray(each)) for each in emoji.pixels(style)[rows]])
@@ -194,7 +194,7 @@ EXHIBITS = {
         caption="**A sketch, painted.** `pix2pix-emoji` saw 1,200 pairs at 64 px. It spreads each "
         "dab of colour up to the lines, and guesses where there is none. These examples were not "
         "in training, and are among its better results.",
-        alt="Line drawings of two faces, a duck and a taco with dots of colour, above "
+        alt="Line drawings of two faces, a goose and a taco with dots of colour, above "
         "fully painted versions.",
         examples=_sketches,
         still=_translated("pix2pix-emoji", 4, ["Sketch", "Pix2Pix"]),
