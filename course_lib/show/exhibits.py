@@ -12,7 +12,7 @@ from torch import Tensor
 from course_lib import ops
 from course_lib.data import emoji
 from course_lib.data.facade_labels import PALETTE, draw_facade
-from course_lib.data.pictures import fit, open_picture, to_picture, to_tensor
+from course_lib.data.pictures import fit, from_bytes, open_picture, to_picture, to_tensor
 from course_lib.data.samples import sample_path
 from course_lib.ops import hints
 from course_lib.ops.matrix_power import matrix_power
@@ -66,7 +66,7 @@ def _sketches() -> Examples:
     held_out = "confused face", "smiling face with horns", "goose", "taco"
     rows = [names.index(name) for name in held_out]
     sketches, truths = (
-        torch.stack([to_tensor(Image.fromarray(each)) for each in emoji.pixels(style)[rows]])
+        from_bytes(torch.tensor(emoji.pixels(style)[rows]).permute(0, 3, 1, 2))
         for style in (emoji.SKETCH, "3d")
     )
     with seeded(0):
