@@ -156,3 +156,19 @@ def test_cuda_replays_match_fresh_steps_across_a_restart(name, precision):
         torch.nn.utils.parameters_to_vector(t.model.parameters()) - start for t in (replayed, fresh)
     )
     assert (ours - theirs).norm() < 0.3 * theirs.norm()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+def test_cuda_replays_follow_a_fade():
+    changes, fast = dict(steps=100, growing=0.9, lr=1e-5, r1=0), Hardware.fastest("cuda", "float32")
+    fresh, replayed = (
+        make_trainer("stylegan", changes, h)
+        for h in (dataclasses.replace(fast, replay=False), fast)
+    )
+    while fresh.step < 55:
+        fresh.advance()
+        replayed.advance()
+        assert replayed.method.current_stage() == pytest.approx(fresh.method.stage(fresh.step - 1))
+        expected = fresh.updates.take_losses()
+        assert replayed.updates.take_losses() == pytest.approx(expected, rel=0.05, abs=0.02)
+    assert (32, True) in [path for path, *_ in replayed.replayer.recordings]

@@ -36,6 +36,9 @@ class Phase(NamedTuple):
     fading: bool
     batch: int
 
+    def share_done(self, step: int | Tensor) -> float | Tensor:
+        return (step + 1 - self.start) / (self.stop - self.start)
+
 
 def phases(settings: GrowingSettings, first: int, size: int) -> list[Phase]:
     """A steady phase and a fade for each doubling, all of equally many pictures; then the rest."""
@@ -72,8 +75,8 @@ class GrowingGame(StyleGame[S]):
         return next((phase for phase in self.phases if step < phase.stop), self.phases[-1])
 
     def stage(self, step: int) -> Stage:
-        start, stop, side, fading, _ = self.phase(step)
-        return Stage(side, (step + 1 - start) / (stop - start) if fading else 1.0)
+        phase = self.phase(step)
+        return Stage(phase.side, phase.share_done(step) if phase.fading else 1.0)
 
     def current_stage(self) -> Stage:
         side, fade = self.reached.tolist()
@@ -91,9 +94,12 @@ class GrowingGame(StyleGame[S]):
         if step.number and stage.side != self.stage(step.number - 1).side:
             step.reset("generator")
             step.reset("critic")
+        if stage.fading:  # the same number, but computed on the device
+            number = (step.progress * self.settings.steps).round()
+            stage = Stage(stage.side, self.phase(step.number).share_done(number))
         self.reached[0].fill_(stage.side)
         self.reached[1].fill_(stage.fade)
-        super().training_step(batch, step)
+        self.play(batch[0], step, stage)
 
     def summary(self) -> dict[str, str]:
         first, last = self.phases[0], self.phases[-1]

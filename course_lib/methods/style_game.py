@@ -87,9 +87,9 @@ class StyleGame(Sampler[S]):
     def fewest_examples(self) -> int:
         return GROUP
 
-    def path(self, step: int) -> Stage | None:
+    def path(self, step: int) -> tuple[int, bool]:
         stage = self.stage(step)
-        return stage if stage.fade == 1 else None
+        return stage.side, stage.fading
 
     def optimisers(self) -> dict[str, Optimiser]:
         s = self.settings
@@ -100,8 +100,10 @@ class StyleGame(Sampler[S]):
         }
 
     def training_step(self, batch: tuple[Tensor], step: Step) -> None:
-        s, stage = self.settings, self.stage(step.number)
-        real = as_grown(batch[0], stage)
+        self.play(batch[0], step, self.stage(step.number))
+
+    def play(self, real: Tensor, step: Step, stage: Stage) -> None:
+        s, real = self.settings, as_grown(real, stage)
         codes = self.training_codes(len(real), stage)
         fake = self.generator(codes, stage)
 
@@ -144,6 +146,6 @@ class StyleGame(Sampler[S]):
 def as_grown(real: Tensor, stage: Stage) -> Tensor:
     """Real pictures with no more detail than a generator at this stage can draw."""
     real = F.avg_pool2d(real, real.shape[2] // stage.side)
-    if stage.fade < 1:
-        real = F.interpolate(F.avg_pool2d(real, 2), scale_factor=2).lerp(real, stage.fade)
+    if stage.fading:
+        real = stage.blend(F.interpolate(F.avg_pool2d(real, 2), scale_factor=2), real)
     return real

@@ -57,10 +57,10 @@ class StyleCritic(nn.Module):
         self.hidden, self.score = Linear(16 * width, width, RELU_GAIN), Linear(width, 1)
 
     def forward(self, picture: Tensor, stage: Stage | None = None) -> Tensor:
-        side, fade = stage or Stage(picture.shape[2])
+        side = picture.shape[2]
         x = self.blocks[str(side)](activate(self.from_rgb[str(side)](picture)))
-        if fade < 1:
-            x = activate(self.from_rgb[str(side // 2)](F.avg_pool2d(picture, 2))).lerp(x, fade)
+        if stage and stage.fading:
+            x = stage.blend(activate(self.from_rgb[str(side // 2)](F.avg_pool2d(picture, 2))), x)
         while x.shape[2] > 4:
             x = self.blocks[str(x.shape[2])](x)
         x = activate(self.last(minibatch_deviation(x)))

@@ -34,7 +34,14 @@ class Stage(NamedTuple):
     """How far a network has grown. Until `fade` is 1, its newest resolution is blended in."""
 
     side: int
-    fade: float = 1.0
+    fade: float | Tensor = 1.0  # a tensor during training, so that a GPU can replay the step
+
+    @property
+    def fading(self) -> bool:
+        return isinstance(self.fade, Tensor) or self.fade < 1
+
+    def blend(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return coarse + self.fade * (fine - coarse)
 
 
 def pixel_norm(z: Tensor) -> Tensor:

@@ -76,8 +76,8 @@ class GrowingGenerator(StyleGenerator):
         return list(zip(codes.style.unbind(1), codes.noise, strict=False))
 
     def forward(self, codes: Codes, stage: Stage | None = None) -> Tensor:
-        side, fade = stage or Stage(self.plan.size)
-        x = self.start(codes)
+        stage = stage or Stage(self.plan.size)
+        side, x = stage.side, self.start(codes)
         features = {x.shape[2]: x}
         for layer, at, given in zip(
             self.layers, self.layer_sides, self.inputs(codes), strict=False
@@ -85,9 +85,9 @@ class GrowingGenerator(StyleGenerator):
             if at <= side:
                 x = features[at] = layer(x, *given)
         picture = self.to_rgb[str(side)](x).float()
-        if fade < 1:
+        if stage.fading:
             coarse = self.to_rgb[str(side // 2)](features[side // 2]).float()
-            picture = F.interpolate(coarse, scale_factor=2).lerp(picture, fade)
+            picture = stage.blend(F.interpolate(coarse, scale_factor=2), picture)
         return picture
 
 
