@@ -16,7 +16,9 @@ NVLABS = "NVlabs/stylegan2-ada-pytorch"
 def stylegan2_generator(checkout: Checkout, s: Any) -> Any:
     mapping = dict(num_layers=s.mapping_depth)
     widths = dict(channel_base=s.capacity, channel_max=s.max_width)
-    networks = checkout.module("training.networks")
+    networks: Any = checkout.module("training.networks")
+    for op in (networks.bias_act, networks.upfirdn2d):
+        op._init = lambda: False  # their plain path: on a GPU they would compile kernels
     return networks.Generator(s.latent, 0, s.latent, s.size, 3, mapping, widths)
 
 
