@@ -16,6 +16,7 @@ from course_lib.methods import METHODS
 from course_lib.ops.randomness import seeded
 from course_lib.training.hardware import Hardware
 from course_lib.training.trainer import Trainer
+from course_lib.training.updates import under
 
 PENALTIES = (("objective", "wgan-gp"), ("r1", 1.0))
 CASES = [(name, ()) for name in METHODS]
@@ -83,9 +84,10 @@ def first_step(name, changes, hardware, scale=256.0):
         advance(trainer)
     if scaler.is_enabled() and 1 < scaler.get_scale() < scale:  # overflow: back off, as a run does
         return first_step(name, changes, hardware, scale / 16)
+    means = {key: x for key, x in trainer.updates.state().items() if key.endswith(".exp_avg")}
     gradients = {
-        name: torch.cat([state["exp_avg"].flatten().cpu() for state in optimiser.state.values()])
-        for name, optimiser in trainer.updates.optimisers.items()
+        name: torch.cat([x.flatten().cpu() for x in under(name, means).values()])
+        for name in trainer.updates.optimisers
     }
     return trainer.updates.take_losses(), gradients
 

@@ -27,7 +27,11 @@ class Updates:
         widths = (min(p.shape[:2]) for p in method.parameters() if p.ndim == 4)
         self.routed = hardware.routes and max(widths, default=0) > 128
         self.recipes = method.optimisers()
-        self.optimisers = {name: self._adam(recipe) for name, recipe in self.recipes.items()}
+        self.weights = {
+            name: {p: self._as_stored(p.detach()) for p in _parameters(recipe)}
+            for name, recipe in self.recipes.items()
+        }
+        self.optimisers = {name: self._adam(name) for name in self.recipes}
         self.scaler = torch.GradScaler(
             hardware.device.type, FIRST_SCALE, enabled=hardware.dtype == torch.float16
         )
@@ -85,7 +89,7 @@ class Updates:
     def state(self) -> dict[str, Tensor]:
         """Adam's moments by optimiser and parameter number, and the loss scale."""
         state = {
-            f"{name}.{index}.{key}": value
+            f"{name}.{index}.{key}": self._as_stored(value, back=True)
             for name, optimiser in self.optimisers.items()
             for index, moments in optimiser.state_dict()["state"].items()
             for key, value in moments.items()
@@ -96,21 +100,27 @@ class Updates:
     def restore(self, state: Mapping[str, Tensor]) -> None:
         for name, optimiser in self.optimisers.items():
             moments = {}
-            for index, parameter in enumerate(_parameters(self.recipes[name])):
-                if saved := under(f"{name}.{index}", state):
-                    # Fused Adam walks the memory, so moments need their parameter's layout.
+            for index in range(len(self.weights[name])):
+                if saved := under(f"{name}.{index}", state).items():
                     moments[index] = {
-                        key: value if key == "step" else torch.empty_like(parameter).copy_(value)
-                        for key, value in saved.items()
+                        key: self._as_stored(x).clone(memory_format=torch.contiguous_format)
+                        for key, x in saved
                     }
             optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         if scaling := under("scaler", state):
             self.scaler.load_state_dict({key: value.item() for key, value in scaling.items()})
 
-    def _adam(self, recipe: Optimiser) -> torch.optim.Adam:
-        settings, share = self.method.settings, _main_share(recipe)
+    def _as_stored(self, x: Tensor, back: bool = False) -> Tensor:
+        """A view with its axes in the order of memory. Fused Adam copies any other gradient."""
+        if x.ndim != 4 or not self.hardware.channels_last:
+            return x
+        return x.movedim(3, 1) if back else x.movedim(1, 3)
+
+    def _adam(self, name: str) -> torch.optim.Adam:
+        settings, recipe = self.method.settings, self.recipes[name]
+        share = _main_share(recipe)
         return torch.optim.Adam(
-            _parameters(recipe),
+            self.weights[name].values(),
             lr=torch.zeros((), device=self.hardware.device) if self.hardware.replay else 0.0,
             betas=(settings.beta1**share, settings.beta2**share),
             weight_decay=recipe.weight_decay,
@@ -124,9 +134,11 @@ class Updates:
         self.phases.append((tuple(terms), logged))
         with torch.autocast(self.hardware.device.type, enabled=False):
             # Naming the inputs spares the weight gradients of every other network on the way.
-            inputs = [p for name in names for p in self.optimisers[name].param_groups[0]["params"]]
-            self.scaler.scale(weight * values.sum()).backward(inputs=inputs)
-            gradients = [p.grad for p in inputs if p.grad is not None]
+            views = {p: view for name in names for p, view in self.weights[name].items()}
+            self.scaler.scale(weight * values.sum()).backward(inputs=list(views))
+            for p, view in views.items():
+                view.grad, p.grad = None if p.grad is None else self._as_stored(p.grad), None
+            gradients = [view.grad for view in views.values() if view.grad is not None]
             self.hardware.team.average([logged, *gradients])
             if self.method.settings.orthogonal:
                 for gradient in (each for each in gradients if each.ndim > 1):
