@@ -19,7 +19,7 @@ class Units(nn.Module):
             nn.Sequential(
                 nn.Conv2d(width if n else inputs, width, 3, 1, 1, groups=groups, bias=not norm),
                 InstanceNorm(width, affine=True) if norm else nn.Identity(),
-                nn.LeakyReLU(0.2, inplace=True),
+                nn.LeakyReLU(0.2, inplace=not norm),
             )
             for n in range(count)
         )

@@ -1,14 +1,14 @@
 """Layers that several networks share."""
 
+from functools import cache
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from course_lib.ops.resampling import transposed_conv2d
-
 EPS = 1e-5
+LARGE = 2**15  # numbers in one picture's features
 N = TypeVar("N", bound=nn.Module)
 
 
@@ -20,14 +20,20 @@ def fused_instance_norm(
     It is batch norm, with each channel of each picture counted as a channel of its own.
     """
     m, c, h, w = x.shape
-    gain, shift = (p if p is None else p.flatten() for p in (gain, shift))
     if x.is_contiguous():
-        y = F.batch_norm(x.view(1, m * c, h, w), None, None, gain, shift, training=True, eps=EPS)
-        return y.view_as(x)
+        return _standardised(x.view(1, m * c, h, w), gain, shift).view_as(x)
+    if x.is_cpu and c * h * w >= LARGE:  # one picture at a time, while it is in the cache
+        rows = ([None] * m if p is None else p.unbind() for p in (gain, shift))
+        pictures = list(map(_standardised, x.split(1), *rows))
+        return torch.cat(pictures) if m > 1 else pictures[0]
     # Channels-last memory stays so, with one row for each position.
-    columns = x.permute(2, 3, 0, 1).reshape(h * w, m * c)
-    y = F.batch_norm(columns, None, None, gain, shift, training=True, eps=EPS)
+    y = _standardised(x.permute(2, 3, 0, 1).reshape(h * w, m * c), gain, shift)
     return y.view(h, w, m, c).permute(2, 0, 1, 3).contiguous().permute(0, 3, 1, 2)
+
+
+def _standardised(x: Tensor, gain: Tensor | None, shift: Tensor | None) -> Tensor:
+    gain, shift = (p if p is None else p.flatten() for p in (gain, shift))
+    return F.batch_norm(x, None, None, gain, shift, training=True, eps=EPS)
 
 
 class InstanceNorm(nn.Module):
@@ -70,8 +76,11 @@ class DoublingConv(nn.Conv2d):
         super().__init__(inputs, outputs, 3, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        kernel = _boxed(self.weight).flip(2, 3).transpose(0, 1)
-        return transposed_conv2d(x, kernel, self.bias, stride=2, padding=3)
+        # Each of the four pixels between four inputs has a 2 x 2 kernel of its own.
+        kernels = _folded(self.weight, doubling=True).view(-1, 2, 2, self.in_channels)
+        bias = None if self.bias is None else self.bias[:, None].expand(-1, 4).flatten()
+        y = F.pixel_shuffle(F.conv2d(x, kernels.permute(0, 3, 1, 2), bias), 2)
+        return F.pad(y, [-1] * 4)
 
 
 class HalvingConv(nn.Conv2d):
@@ -81,12 +90,26 @@ class HalvingConv(nn.Conv2d):
         super().__init__(inputs, outputs, 3)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x, _boxed(self.weight) / 4, self.bias, 2, 1)
+        kernel = _folded(self.weight, doubling=False).unflatten(1, (4, 4))
+        return F.conv2d(x, kernel.permute(0, 3, 1, 2), self.bias, 2, 1)
 
 
-def _boxed(kernel: Tensor) -> Tensor:
-    """The 4 x 4 kernel that does the work of a 3 x 3 one and of a 2 x 2 sum."""
-    return F.avg_pool2d(kernel, 2, stride=1, padding=1) * 4
+def _folded(kernel: Tensor, doubling: bool) -> Tensor:
+    """The 16 taps `(C_out, 16, C_in)` that do the work of a kernel's 9 and of the resampling."""
+    sums = _tap_sums(doubling, kernel.dtype, kernel.device).expand(len(kernel), -1, -1)
+    return torch.bmm(sums, kernel.permute(0, 2, 3, 1).flatten(1, 2))
+
+
+@cache
+def _tap_sums(doubling: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Along one axis, taps (a, b, c) become (a, a + b, b + c, c)."""
+    with torch.inference_mode(False):  # a cached tensor must also serve later training
+        taps = torch.eye(3, dtype=dtype, device=device)
+        a, ab, bc, c = sums = F.pad(taps, [0, 0, 0, 1]) + F.pad(taps, [0, 0, 1, 0])
+        if not doubling:
+            return torch.kron(sums, sums) / 4
+        phases = torch.stack([ab, c, a, bc]).view(2, 2, 3)
+        return torch.kron(phases.view(2, 1, 2, 1, 3, 1), phases.view(1, 2, 1, 2, 1, 3)).view(16, 9)
 
 
 def initialise(network: nn.Module) -> None:

@@ -44,7 +44,7 @@ class LabelGenerator(PictureNetwork):
             return [conv, *normalised(outputs)]
 
         def normalised(outputs: int) -> list[nn.Module]:
-            return [InstanceNorm(outputs, affine=True)] * norm + [nn.ReLU(inplace=True)]
+            return [InstanceNorm(outputs, affine=True)] * norm + [nn.ReLU(inplace=not norm)]
 
         self.encoder = nn.Sequential(*layer(channels + labels, width, outer))
         for inputs, outputs in pairwise(widths):

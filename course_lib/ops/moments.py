@@ -41,14 +41,13 @@ class Moments:
 
 def moments(x: Tensor, covariance: bool = False) -> Moments:
     """Each channel's mean and variance in at least float32, or with the covariance in float64."""
-    x = flatten_positions(x)
-    count = x.shape[2]
+    count = flatten_positions(x).shape[2]
     if not covariance:
         x = at_least_float32(x)
-        mean = x.mean(2)  # on a CPU, two passes take a third of the time of torch.var_mean
-        return Moments(count, mean, (x - mean[..., None]).square().mean(2))
+        mean = x.mean((2, 3))  # on a CPU, two passes take a third of the time of torch.var_mean
+        return Moments(count, mean, (x - mean[..., None, None]).square().mean((2, 3)))
     # Whitening magnifies the smallest eigenvalues, which float32 would fill with rounding error.
-    x = in_float64(x)
+    x = in_float64(flatten_positions(x))
     # Measured from one of its own entries, a flat channel is exactly zero.
     origin = x[..., :1].detach()
     x = x - origin

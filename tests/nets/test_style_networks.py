@@ -23,8 +23,9 @@ def _seed():
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-def test_the_fused_norm_gives_each_picture_its_own_gain_and_shift(device, layout):
-    x, (gain, shift) = torch.randn(2, 3, 4, 5).to(device), torch.randn(2, 2, 3).to(device)
+@pytest.mark.parametrize("height", [4, 2200])
+def test_the_fused_norm_gives_each_picture_its_own_gain_and_shift(device, layout, height):
+    x, (gain, shift) = torch.randn(2, 3, height, 5).to(device), torch.randn(2, 2, 3).to(device)
     expected = F.instance_norm(x) * gain[..., None, None] + shift[..., None, None]
     assert_close(fused_instance_norm(x.contiguous(memory_format=layout), gain, shift), expected)
 
