@@ -26,6 +26,7 @@ from course_lib.data.samples import PHOTOS, sample_path
 from course_lib.methods import METHODS
 from course_lib.ops.randomness import seeded
 from course_lib.training.checkpoints import save_model
+from course_lib.training.hardware import drawing_precision
 
 SIDE, LARGE = 256, (4000, 3000)
 
@@ -77,7 +78,7 @@ def contests(
                 partial(ours, chore),
                 partial(baseline, chore, theirs),
                 task.repository if theirs else PLAIN,
-                "float32",
+                str(drawing_precision(device).fast_dtype).removeprefix("torch."),
                 {0: 1},
                 warm_ups=0 if long or interface == "command" else 1,
                 once=long,

@@ -31,6 +31,7 @@ Data = Annotated[list[str], Option(help="A bundled set, folder or archive; or on
 Domains = Annotated[str | None, Option(help="Pick, order and rename, as in photo=B,monet=A.")]
 Preset = Annotated[str | None, Option(help="cpu, gpu or paper. The default follows the device.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:N or mps. CUDA if there is one.")]
+Precision = Annotated[str | None, Option(help="float32, bfloat16 or float16.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Checks = Annotated[list[str] | None, Option(help="A .py file of private checks.")]
 Outputs = Annotated[str, Option(help="The folder for the PNGs.")]
@@ -69,7 +70,7 @@ def train(
     seed: Annotated[int | None, Option(help="Fixes every random draw; 0 by default.")] = None,
     save_every: Annotated[float, Option(min=0, help="Most seconds between saves.")] = 60,
     device: Device = None,
-    precision: Annotated[str | None, Option(help="float32, bfloat16 or float16.")] = None,
+    precision: Precision = None,
     init: Annotated[str | None, Option(help="Start from this model's weights.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the data, then stop.")] = False,
     changes: Annotated[list[str] | None, Option("--set", help="key=value; see `info`.")] = None,
@@ -120,6 +121,7 @@ def translate(
     seed: Annotated[int | None, Option(help="Switch on the model's noise, if any.")] = None,
     count: Annotated[int, Option(min=1, help="Outputs for each input.")] = 1,
     device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Translate pictures with a trained model."""
     written = course_lib.translate(
@@ -133,6 +135,7 @@ def translate(
         seed=seed,
         count=count,
         device=device,
+        precision=precision,
     )
     _print_written(written, out)
 
@@ -147,10 +150,17 @@ def sample(
         float | None, Option(help="1 for all the variety, less for safer pictures.")
     ] = None,
     device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Draw new pictures with a trained generator."""
     written = course_lib.sample(
-        model, out, count=count, seed=seed, truncation=truncation, device=device
+        model,
+        out,
+        count=count,
+        seed=seed,
+        truncation=truncation,
+        device=device,
+        precision=precision,
     )
     _print_written(written, out)
 
@@ -186,6 +196,7 @@ def stylize(
     model: Annotated[str | None, Option(help="Your own decoder, from `train adain`.")] = None,
     steps: Annotated[int | None, Option(min=1, help="For gatys; 300 by default.")] = None,
     device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Repaint pictures in the style of another."""
     written = course_lib.stylize(
@@ -202,6 +213,7 @@ def stylize(
         model=model,
         steps=steps,
         device=device,
+        precision=precision,
     )
     _print_written(written, out)
 

@@ -10,6 +10,7 @@ from course_lib.data.pictures import PathLike, to_picture
 from course_lib.errors import CourseError
 from course_lib.methods.contract import Method
 from course_lib.methods.sampler import Sampler
+from course_lib.training.hardware import drawing_precision
 
 MOST_PICTURES = 1_000_000
 
@@ -22,6 +23,7 @@ def sample(
     seed: int = 0,
     truncation: float | None = None,
     device: str | None = None,
+    precision: str | None = None,
     quiet: bool = False,
 ) -> list[Path]:
     """Draw new pictures as 0000.png, 0001.png and so on in `out`, and return their paths.
@@ -38,5 +40,6 @@ def sample(
         raise CourseError(f"{foreign} is not an earlier output, and would be lost. Change --out.")
     pictures = (x for batch in sampler.stream(count, seed, truncation) for x in batch)
     bar = tqdm(targets, unit="picture", disable=quiet, delay=2)
-    save_outputs(zip(map(to_picture, pictures), bar, strict=True))
+    with drawing_precision(sampler.device, precision):
+        save_outputs(zip(map(to_picture, pictures), bar, strict=True))
     return targets

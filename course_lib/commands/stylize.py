@@ -26,7 +26,7 @@ from course_lib.methods.adain import AdaIN
 from course_lib.methods.blending import Blend
 from course_lib.methods.contract import Method
 from course_lib.nets.restyler import MAPS
-from course_lib.training.hardware import find_device
+from course_lib.training.hardware import drawing_precision, find_device
 
 LONGEST_SIDE, LONGEST_GATYS_SIDE = 1024, 512  # when no size is given
 STYLE_SIDE = 512
@@ -47,6 +47,7 @@ def stylize(
     model: PathLike | Method | None = None,
     steps: int | None = None,
     device: str | None = None,
+    precision: str | None = None,
     quiet: bool = False,
 ) -> list[Path]:
     """Restyle picture files, folders and archives into PNGs in `out`, and return their paths.
@@ -59,8 +60,8 @@ def stylize(
     (512 for Gatys). `style_size` is the style's short side: a larger one gives larger strokes.
     """
     method = choose("method", method, [*MAPS, "gatys"])
-    if method == "gatys" and model is not None:
-        raise CourseError("--method gatys uses no decoder, so --model makes no sense with it.")
+    if method == "gatys" and (model is not None or precision):
+        raise CourseError("--method gatys uses no decoder, so it takes no --model or --precision.")
     if method != "gatys" and steps is not None:
         raise CourseError(f"--steps is for --method gatys; {method} takes one pass.")
     side, style_side = parse_size("--size", size), parse_size("--style-size", style_size)
@@ -85,7 +86,7 @@ def stylize(
     restyle = (
         _by_optimising(styles, steps, device, quiet)
         if method == "gatys"
-        else _by_decoding(styles, method, model, device)
+        else _by_decoding(styles, method, model, device, precision)
     )
 
     def outputs(file: Path) -> Iterator[Image.Image]:
@@ -102,13 +103,18 @@ def stylize(
 
 
 def _by_decoding(
-    styles: Sequence[Tensor], method: str, model: PathLike | Method | None, device: str | None
+    styles: Sequence[Tensor],
+    method: str,
+    model: PathLike | Method | None,
+    device: str | None,
+    precision: str | None,
 ) -> Callable[..., Tensor]:
     loaded = load("adain" if model is None else model, device)
     if not isinstance(loaded, AdaIN):
         raise CourseError(f"A {loaded.name} model does not take a style. Give an adain model.")
-    encoded = [loaded.encode_style(x, covariance=method != "adain") for x in styles]
-    return partial(loaded.stylize, style=encoded, method=method)
+    rounded = drawing_precision(loaded.device, precision)
+    encoded = [rounded(loaded.encode_style)(x, covariance=method != "adain") for x in styles]
+    return partial(rounded(loaded.stylize), style=encoded, method=method)
 
 
 def _by_optimising(

@@ -21,6 +21,7 @@ from course_lib.methods.contract import Method
 from course_lib.methods.domains import DomainTranslator
 from course_lib.methods.radialgan import RadialGAN
 from course_lib.methods.translator import Translator, refuse_reference
+from course_lib.training.hardware import drawing_precision
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Job:
     size: int | str | None
     seed: int | None
     count: int
+    precision: str | None
     quiet: bool
 
     def __post_init__(self) -> None:
@@ -68,6 +70,7 @@ def translate(
     seed: int | None = None,
     count: int = 1,
     device: str | None = None,
+    precision: str | None = None,
     quiet: bool = False,
 ) -> list[Path]:
     """Translate picture files, folders and archives into PNGs in `out`, and return their paths.
@@ -77,7 +80,8 @@ def translate(
     CollaGAN's inputs are written "DOMAIN=PATH". RadialGAN reads and writes CSV files.
     """
     style = Path(reference).expanduser() if reference else None
-    job = Job(as_paths(inputs), output_folder(out), source, to, style, size, seed, count, quiet)
+    paths, folder = as_paths(inputs), output_folder(out)
+    job = Job(paths, folder, source, to, style, size, seed, count, precision, quiet)
     return carry_out(load(model, device), job)
 
 
@@ -101,7 +105,8 @@ def _pictures(model: Translator | DomainTranslator, job: Job) -> list[Path]:
         return (to_picture(model.translate(x, job.to, job.source, n, **styled)) for n in seeds)
 
     protected = [job.reference] if job.reference else []
-    return for_each_picture(job.inputs, job.out, outputs, job.count, job.quiet, protected)
+    with drawing_precision(model.device, job.precision):
+        return for_each_picture(job.inputs, job.out, outputs, job.count, job.quiet, protected)
 
 
 @carry_out.register(CollaGAN)
@@ -119,12 +124,15 @@ def _scenes(model: CollaGAN, job: Job) -> list[Path]:
         yield to_picture(model.translate(given, job.to))
 
     every = [path for scene in scenes.values() for path in scene.values()]
-    return for_each_picture(list(scenes), job.out, imputed, quiet=job.quiet, protected=every)
+    with drawing_precision(model.device, job.precision):
+        return for_each_picture(list(scenes), job.out, imputed, quiet=job.quiet, protected=every)
 
 
 @carry_out.register(RadialGAN)
 def _tables(model: RadialGAN, job: Job) -> list[Path]:
-    if job.reference or job.size is not None:
-        raise CourseError("A radialgan model translates tables: it takes no reference or size.")
+    if job.reference or job.size is not None or job.precision:
+        raise CourseError(
+            "A radialgan model translates tables: it takes no reference, size or precision."
+        )
     (seed,) = job.seeds(random=False)
     return translate_tables(model, job.inputs, job.out, job.source, job.to, seed)

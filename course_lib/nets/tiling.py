@@ -89,7 +89,7 @@ def _statistics_of(windows: Tensor, network: PictureNetwork, *conditions: Tensor
     """Pin every instance norm to its statistics over all `windows` together."""
 
     def pin(norm: InstanceNorm, inputs: tuple[Tensor, ...]) -> None:
-        variance, mean = torch.var_mean(inputs[0], dim=(0, 2, 3), correction=0)
+        variance, mean = torch.var_mean(inputs[0].float(), dim=(0, 2, 3), correction=0)
         norm.pinned = mean, variance
 
     norms = [layer for layer in network.modules() if isinstance(layer, InstanceNorm)]

@@ -1,4 +1,4 @@
-"""Wide convolutions as matrix products, which a CPU does faster in float32.
+"""Wide convolutions as matrix products, which a CPU does faster.
 
 The networks are written with plain convolutions. Inside `fast_convolutions`, each takes the
 quickest route to the same result. Every route is made of differentiable operations.
@@ -37,7 +37,7 @@ def transposed_by_patches(x: Tensor, weight: Tensor, stride: int) -> Tensor:
     height, width = (stride * (length - 1) + side for length in x.shape[2:])
     index = _windows((len(x), outputs, height, width), side, stride)
     drawn = (_pixels(x) @ weight.permute(0, 2, 3, 1).flatten(1)).view(-1, outputs)
-    y = x.new_zeros(len(x) * height * width, outputs).index_add_(0, index.flatten(), drawn)
+    y = drawn.new_zeros(len(x) * height * width, outputs).index_add_(0, index.flatten(), drawn)
     return y.view(len(x), height, width, outputs).permute(0, 3, 1, 2)
 
 
@@ -82,7 +82,7 @@ def by_blocks(x: Tensor, weight: Tensor) -> Tensor:
 
 
 class MatrixRoutes(TorchFunctionMode):
-    """Sends each convolution the way that was quickest for its shape, on two AVX2 cores."""
+    """Sends each convolution the way that was quickest for its shape, on two cores."""
 
     def __torch_function__(
         self, function: Callable[..., Any], types: object, args: Any = (), kwargs: Any = None
@@ -95,9 +95,10 @@ class MatrixRoutes(TorchFunctionMode):
         return function(*args, **kwargs)
 
 
-def gains_from_routes(device: torch.device) -> bool:
-    """With AVX-512 the routes are untimed, and torch's own convolutions have wider registers."""
-    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() != "AVX512"
+def gains_from_routes(device: torch.device, dtype: torch.dtype = torch.float32) -> bool:
+    """With AVX-512, torch's own float32 convolutions are the quicker."""
+    wide_registers = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return device.type == "cpu" and dtype == (torch.bfloat16 if wide_registers else torch.float32)
 
 
 def fast_convolutions(device: torch.device) -> AbstractContextManager[object]:
@@ -123,24 +124,29 @@ def _routed(
     )
     usual = rest in ((), ((0, 0), 1, (1, 1)) if transposed else ((1, 1), 1)) and not named
     square = len(strides) == len(paddings) == 1 and weight.shape[3] == side > 1
-    in_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if not (usual and square and in_float32 and x.ndim == 4) or isinstance(padding, str):
+    if not (usual and square and x.ndim == 4) or isinstance(padding, str):
+        return None
+    halved = torch.is_autocast_enabled("cpu")
+    if halved:
+        x = x.to(torch.get_autocast_dtype("cpu"))
+    elif x.dtype != torch.float32:
         return None
     (stride,), (padding,), learning = strides, paddings, _learning(x, weight)
     positions = x[:, 0].numel() // (1 if transposed else stride**2)
     wide = min(widths) >= 32 and widths.numel() >= (32 * 64 if learning else 64 * 128)
     large = positions > 1.5 * max(widths) and positions * weight.numel() >= LEAST_WORK
-    if wide and large and not transposed and stride == 1 and side in (3, 4):
+    most_positions = 256 if not learning else 512 if halved else 2048
+    if wide and large and not halved and not transposed and stride == 1 and side in (3, 4):
         y = by_winograd(x, weight, padding)
     elif not transposed and (widths[0], side, stride, x.shape[2] % 2, x.shape[3] % 2) == THIN:
         y = by_blocks(_padded(x, padding), weight)
-    elif widths.numel() < 128 * 256 or positions > (2048 if learning else 256):
+    elif widths.numel() < 128 * 256 or positions > most_positions:
         return None
     elif transposed:
         y = F.pad(transposed_by_patches(x, weight, stride), [-padding] * 4)
     else:
         y = by_patches(_padded(x, padding), weight, stride)
-    return y if bias is None else y + bias[:, None, None]
+    return y if bias is None else y + bias.to(y.dtype)[:, None, None]
 
 
 def _learning(x: Tensor, weight: Tensor) -> bool:

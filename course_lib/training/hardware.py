@@ -28,6 +28,12 @@ def default_preset(device: torch.device) -> str:
     return "cpu" if device.type == "cpu" else "gpu"
 
 
+def drawing_precision(device: torch.device, precision: str | None = None) -> torch.autocast:
+    """For making picture files. By default only a CPU halves it, since a GPU is quick enough."""
+    usual = _best(device) if device.type == "cpu" else torch.float32
+    return Hardware(device, _named(precision) if precision else usual).autocast()
+
+
 @dataclass(frozen=True)
 class Hardware:
     """How a step is computed. The defaults are the plain path, which checks the fast one."""
@@ -46,13 +52,11 @@ class Hardware:
     ) -> Self:
         team = Team.join(on_cuda=find_device(device).type == "cuda")
         found = find_device(device)  # after joining, "cuda" means this process's own
-        dtype = (
-            PRECISIONS[choose("precision", precision, PRECISIONS)] if precision else _best(found)
-        )
+        dtype = _named(precision) if precision else _best(found)
         # On CUDA, mirror padding and instance norm copy a channels-last tensor, and undo its gain.
         on_cpu, on_cuda = found.type == "cpu", found.type == "cuda"
         replay = on_cuda and team.size == 1
-        routes = dtype == torch.float32 and gains_from_routes(found)
+        routes = gains_from_routes(found, dtype)
         return cls(found, dtype, on_cpu, fused=True, replay=replay, routes=routes, team=team)
 
     @property
@@ -77,6 +81,10 @@ class Hardware:
         if self.device.type == "mps":
             return f"Apple MPS (untested), {self.precision}"
         return f"{platform.machine()} CPU, {torch.get_num_threads()} threads, {self.precision}"
+
+
+def _named(precision: str) -> torch.dtype:
+    return PRECISIONS[choose("precision", precision, PRECISIONS)]
 
 
 def _best(device: torch.device) -> torch.dtype:

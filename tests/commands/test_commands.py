@@ -51,7 +51,8 @@ def test_translate_keeps_proportions_and_never_blows_up(command, run, make_pictu
 
 def test_the_command_writes_what_python_returns(command, run, make_pictures, tmp_path):
     picture = make_pictures("in", ["a.png"]) / "a.png"
-    command("translate", run, picture, "--out", tmp_path / "out", "--seed", 4, "--count", 2)
+    options = "--seed", 4, "--count", 2, "--precision", "float32"
+    command("translate", run, picture, "--out", tmp_path / "out", *options)
     model, x = course_lib.load(run), course_lib.read_image(picture)
     for index in range(2):
         written = course_lib.read_image(tmp_path / "out" / f"a-{index}.png")

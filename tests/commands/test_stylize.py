@@ -37,7 +37,7 @@ def sizes(folder):
 @pytest.mark.parametrize("styles", ["--style a.png b.jpg", "--style a.png --style b.jpg"])
 def test_the_command_writes_what_the_model_returns(stylize, tmp_path, styles):
     options = "--method ot --alpha 0.7 --weights 3,1 --mask mask.png --keep-colour"
-    assert stylize(f"photo.png {styles} {options} --out out") == 0
+    assert stylize(f"photo.png {styles} {options} --precision float32 --out out") == 0
     x, a, b, mask = map(course_lib.read_image, ["photo.png", "a.png", "b.jpg", "mask.png"])
     expected = course_lib.load("small").stylize(
         x,
@@ -132,7 +132,9 @@ def test_another_kind_of_model_is_refused(stylize, pairs, tiny):
 
 def test_one_command_restyles_a_photo_with_the_shipped_decoder(make_pictures, tmp_path):
     folder = make_pictures("in", ["photo.jpg", "painting.png"])
-    (written,) = course_lib.stylize(folder / "photo.jpg", folder / "painting.png", tmp_path / "out")
+    (written,) = course_lib.stylize(
+        folder / "photo.jpg", folder / "painting.png", tmp_path / "out", precision="float32"
+    )
     x, style = (course_lib.read_image(folder / name) for name in ("photo.jpg", "painting.png"))
     expected = course_lib.load("adain").stylize(x, style)
     torch.testing.assert_close(course_lib.read_image(written), expected, atol=0.005, rtol=0)

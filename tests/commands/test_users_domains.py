@@ -129,9 +129,8 @@ def test_a_reference_styles_the_outputs_and_is_never_overwritten(train, folders,
 def test_collagan_matches_its_inputs_by_stem(train, folders, tmp_path):
     model, out = train("collagan", folders), tmp_path / "out"
     both = [f"Dog={folders / 'dog'}", f"cat={folders / 'cat'}"]
-    assert sorted(p.name for p in course_lib.translate(model, both, out, quiet=True)) == sorted(
-        NAMES
-    )
+    written = course_lib.translate(model, both, out, precision="float32", quiet=True)
+    assert sorted(path.name for path in written) == sorted(NAMES)
     inputs = {name: course_lib.read_image(folders / name / "7.png") for name in ("cat", "dog")}
     expected = model.translate(inputs, "fox")
     torch.testing.assert_close(course_lib.read_image(out / "7.png"), expected, atol=0.004, rtol=0)

@@ -193,7 +193,7 @@ def test_projection_approaches_a_picture_of_any_shape(name):
 
 def test_sample_writes_numbered_files_and_spares_foreign_ones(train, tmp_path):
     model, out = train("stylegan2", steps=1), tmp_path / "out"
-    written = course_lib.sample(tmp_path / "run", out, count=2, seed=1, device="cpu")
+    written = course_lib.sample(tmp_path / "run", out, count=2, seed=1, precision="float32")
     assert [path.name for path in written] == ["0000.png", "0001.png"]
     assert_close(course_lib.read_image(written[1]), model.sample(2, seed=1)[1], atol=0.005, rtol=0)
     Image.new("RGB", (4, 4)).save(out / "0002.png")

@@ -58,3 +58,15 @@ def test_winograd_keeps_no_more_for_the_backward_pass_than_its_arguments():
     with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t.numel()), lambda t: t):
         by_winograd(x, weight.requires_grad_(), padding=1)
     assert sum(kept) <= x.numel() + weight.numel() + 16 * 36  # and one constant matrix
+
+
+@pytest.mark.parametrize("name", ["patches", "transposed", "to RGB"])
+def test_routes_in_bfloat16_agree_with_torch_in_float64(name):
+    torch.manual_seed(0)
+    make, shape = CASES[name]
+    layer, x = make(), torch.randn(shape)
+    with torch.autocast("cpu"), MatrixRoutes():
+        found = derivatives(layer, x.clone())
+    assert found[0].dtype == torch.bfloat16
+    for ours, theirs in zip(found, derivatives(layer.double(), x.double()), strict=True):
+        assert (ours - theirs).norm() < 0.03 * theirs.norm()
