@@ -362,7 +362,7 @@ assert all(abs(even / 0.001 - 1) < 0.2 for _, even in moves.values())
 # $$ (stylegan-fade)
 #
 # while $\alpha$ rises from 0 to 1. The real pictures get the same treatment, or their sharpness
-# would give them away.
+# would give them away. In the code, `stage.blend` is this sum.
 #
 # ```{literalinclude} ../course_lib/nets/stylegan.py
 # :pyobject: GrowingGenerator.forward
@@ -438,7 +438,7 @@ show.figure(
 # $$ (stylegan-losses)
 #
 # ```{literalinclude} ../course_lib/methods/style_game.py
-# :pyobject: StyleGame.training_step
+# :pyobject: StyleGame.play
 # :dedent:
 # ```
 #
