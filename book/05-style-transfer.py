@@ -17,9 +17,9 @@ import course_lib
 from course_lib import ops, show
 from course_lib.data.pictures import open_picture, to_tensor
 from course_lib.data.samples import PAINTINGS, sample_path
-from course_lib.methods.adain import feature_error, roughness, style_term
+from course_lib.methods.adain import feature_error, style_term
 from course_lib.methods.gatys import Description, describe, gatys, gatys_loss
-from course_lib.metrics.paired import psnr
+from course_lib.metrics.paired import psnr, roughness
 from course_lib.metrics.report import COPY, MODEL
 from course_lib.nets.decoder import activations
 

@@ -15,7 +15,7 @@ from course_lib.errors import CourseError, choose
 from course_lib.methods.blending import Blend, as_picture
 from course_lib.methods.contract import Method, Optimiser, Step
 from course_lib.methods.settings import PictureSettings, setting
-from course_lib.metrics.paired import psnr
+from course_lib.metrics.paired import psnr, roughness
 from course_lib.metrics.perceptual import style_of, style_statistics
 from course_lib.metrics.report import COPY, MODEL, Scores
 from course_lib.nets.decoder import STRIDE, Decoder, activations
@@ -75,11 +75,6 @@ def style_term(output: list[Tensor], style: list[Tensor], relative: bool = False
         feature_error(style_statistics([y]), style_statistics([s]), relative) for y, s in pairs
     ]
     return 2 * torch.stack(errors).sum()  # each error is the average of those two
-
-
-def roughness(x: Tensor) -> Tensor:
-    """The mean difference between neighbouring pixels: the total variation."""
-    return x.diff(dim=2).abs().mean() + x.diff(dim=3).abs().mean()
 
 
 class AdaIN(Method[AdaINSettings]):

@@ -12,6 +12,7 @@ from course_lib.methods.contract import Optimiser, Step
 from course_lib.methods.game import Game, PatchSettings, Trial
 from course_lib.methods.settings import setting
 from course_lib.methods.translator import Translator
+from course_lib.metrics.paired import roughness
 from course_lib.nets.tiling import PictureNetwork
 from course_lib.nets.unet import UNet
 from course_lib.ops.augment import warp
@@ -41,11 +42,6 @@ class Pix2PixSettings(PatchSettings):
 SMALL = Pix2PixSettings(lr=1e-3, beta2=0.99, ema=2000, smooth=True, dropout=0.2).with_changes(
     dict(objective="hinge", critic_norm="spectral", critic_rate=2, l1=30, augment="shift,cutout")
 )
-
-
-def roughness(error: Tensor) -> Tensor:
-    """Zero for a region in the wrong colour throughout, and large for one in blotches."""
-    return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
 
 
 class Pix2Pix(Translator[Pix2PixSettings]):
@@ -89,7 +85,7 @@ class Pix2Pix(Translator[Pix2PixSettings]):
         x, y = self.varied(*batch)
         fake = self.generator.padded(x)
         terms = {"l1": self.settings.l1 * (fake - y).abs().mean()}
-        if self.settings.edges:
+        if self.settings.edges:  # this forgives a wrong colour, and not a blotch
             terms["edges"] = self.settings.edges * roughness(fake - y)
         judged, generators_turn = self.path(step.number)
         if judged:

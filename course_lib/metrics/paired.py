@@ -12,6 +12,11 @@ def l1(x: Tensor, truth: Tensor) -> Tensor:
     return (x - truth).abs().mean((1, 2, 3))
 
 
+def roughness(x: Tensor) -> Tensor:
+    """The total variation of a whole batch: the mean difference between neighbouring pixels."""
+    return x.diff(dim=2).abs().mean() + x.diff(dim=3).abs().mean()
+
+
 def psnr(x: Tensor, truth: Tensor) -> Tensor:
     """Peak signal-to-noise ratio in decibels, at most 100 so that a perfect match averages."""
     relative_error = (x - truth).square().mean((1, 2, 3)) / RANGE**2

@@ -8,7 +8,7 @@ import course_lib
 from course_lib import CourseError
 from course_lib.data.feeds import Description
 from course_lib.methods import METHODS
-from course_lib.methods.pix2pix import roughness
+from course_lib.metrics.paired import roughness
 from course_lib.ops.adversarial import OBJECTIVES
 from course_lib.training.hardware import Hardware
 from course_lib.training.updates import Updates
