@@ -644,16 +644,17 @@ singles = list(NAMES.values())
 assert moves[:4].argmax(dim=1).tolist() == EDITED
 assert min(min(pair) for pair in verdicts.values()) >= 0.9
 assert moves[:, [column for column in range(10) if column not in EDITED]].max() < 0.1
-assert max(clean["Length"], clean["Width"]) < min(clean["Smile"], clean["Colour"]) < 0.8
+assert min(singles, key=clean.get) == "Width" and 0.4 < clean["Width"] < 0.65
+assert max(clean.values()) < 0.9
 assert (redraw_error(faces[:32]) < CLEAN).float().mean() > 0.9
 
 # %% [markdown]
 # The probe agrees with almost every request, even for four changes at once. Pose, skin, shirt and
 # background hardly move, though the face's width and the hair's length do wander a little.
 #
-# But **arriving is easier than looking right**. Many outputs are not clean, and the two changes of
-# shape do worst. In the opening picture, removed hair leaves a ghost, and recoloured hair loses its
-# strands. This is a small model, trained briefly and from one seed, but the caution is general: a
+# But **arriving is easier than looking right**. Many outputs are not clean, and a change of width
+# does worst. In the opening picture, a narrowed head leaves a faint rim, and a removed smile can be
+# crooked. This is a small model, trained briefly and from one seed, but the caution is general: a
 # classifier's score says nothing about such faults.
 #
 # Training used only labels of 0 and 1, but nothing stops us from asking for a half.

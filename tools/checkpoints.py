@@ -114,7 +114,7 @@ CHECKPOINTS = {
     ),
     "stargan-faces": Checkpoint(
         "a cartoon face's smile, hair and width, changed by label, at 64 px",
-        STARGAN.but(steps=10_000, batch=32, width=24, max_width=80),
+        STARGAN.but(steps=10_000, batch=32, width=24, max_width=80, orthogonal=True),
         ("to long-hair", "frechet_distance"),
         "the bundled faces",
     ),
