@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 MOST_NAMED = 20
 # Torch reports a failed allocation as a RuntimeError, in other words on each device.
-OUT_OF_MEMORY = re.compile(r"out of memory|allocate memory|not enough memory|bad_alloc")
+OUT_OF_MEMORY = re.compile(
+    r"out of memory|allocate memory|not enough memory|bad_alloc"
+    r"|could not create a primitive$"  # a CPU convolution; an unsupported one says more
+)
 
 
 class CourseError(ValueError):
